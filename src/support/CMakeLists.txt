@@ -1,0 +1,2 @@
+find_package(fmt REQUIRED)
+firn_library(support USES fmt::fmt)

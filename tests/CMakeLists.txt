@@ -1,0 +1,22 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+# firn_tests(NAME libraries...) makes the program test_NAME from the .cpp files in and below this folder.
+function(firn_tests name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  add_executable(test_${name} EXCLUDE_FROM_ALL ${sources})
+  firn_compile_settings(test_${name})
+  target_compile_options(test_${name} PRIVATE -O0)
+  target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(test_${name} PRIVATE ${ARGN} GTest::gmock GTest::gtest_main rapidcheck)
+  add_dependencies(tests test_${name})
+  add_test(NAME ${name} COMMAND test_${name} --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
+endfunction()
+
+add_custom_target(tests)
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite IN LISTS suites)
+  cmake_path(GET suite PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
