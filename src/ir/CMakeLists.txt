@@ -1,0 +1,1 @@
+firn_library(ir USES firn_support)

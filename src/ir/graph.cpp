@@ -1,0 +1,29 @@
+#include "ir/graph.h"
+
+namespace firn {
+
+int64_t Node::macs() const { return op.macs(types_of(inputs), types_of(outputs)); }
+
+const Node* Graph::sole_reader(Value value) const {
+  return readers(value).size() == 1 && !is_result(value) ? readers(value).front() : nullptr;
+}
+
+int64_t Graph::macs() const {
+  int64_t total = 0;
+  for (const Node* node : nodes()) total += node->macs();
+  return total;
+}
+
+std::vector<Type> types_of(std::span<const Value> values) {
+  std::vector<Type> types;
+  for (const Value value : values) types.push_back(value.type());
+  return types;
+}
+
+Values values_of(std::span<const Port> ports) {
+  Values values;
+  for (const Port& port : ports) values.push_back(port.value);
+  return values;
+}
+
+}  // namespace firn
