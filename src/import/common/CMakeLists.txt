@@ -1,0 +1,1 @@
+firn_library(import_common USES firn_ops)

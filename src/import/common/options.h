@@ -1,0 +1,58 @@
+// What the user can say about a model, whatever its format.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ir/tensor.h"
+#include "support/diagnostics.h"
+#include "support/file.h"
+
+namespace firn {
+
+namespace custom {
+class Registry;
+}
+
+struct ImportOptions {
+  std::vector<std::string> inputs;                     // --inputs: where to cut the graph
+  std::vector<std::string> outputs;                    // --outputs
+  std::map<std::string, Shape> shapes;                 // --shape
+  std::map<std::string, Tensor> settings;              // --set; a number or flag on the command line is a scalar
+  std::optional<Path> checkpoint;                      // --checkpoint
+  std::optional<std::string> signature;                // --signature
+  std::shared_ptr<const custom::Registry> custom_ops;  // --ops; may be null
+  /// For `check` and `inspect`: a custom operator without a definition is a remark, not an error.
+  bool allow_undefined_custom_ops = false;
+};
+
+/// A size that the model leaves open.
+inline constexpr int64_t kUnknownSize = -1;
+
+/// Applies --shape and --set to a model's inputs, and notices the ones that match none.
+class InputBinder {
+ public:
+  explicit InputBinder(const ImportOptions& options) : options_(options) {}
+
+  /// The static shape of an input: that of --shape, else the declared one with an open first axis as 1.
+  /// `declared` is empty if even the rank is unknown. Throws if sizes stay open or --shape contradicts fixed ones.
+  Shape shape(const std::string& name, const std::optional<Shape>& declared);
+
+  /// The value that --set gives an input, converted to `dtype` and, from a scalar, repeated to the declared shape.
+  std::optional<Tensor> setting(const std::string& name, DType dtype, const std::optional<Shape>& declared);
+
+  /// Reports each --shape and --set that names none of the inputs asked about.
+  void report_unmatched(Diagnostics& diagnostics) const;
+
+ private:
+  const ImportOptions& options_;
+  std::vector<std::string> names_;
+};
+
+/// The error for a name in `option` that the model lacks, with the near matches among `known`.
+Diagnostic unknown_name(std::string_view option, const std::string& name, const std::vector<std::string>& known);
+
+}  // namespace firn
