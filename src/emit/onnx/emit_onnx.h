@@ -1,0 +1,15 @@
+// Writes a float graph as an ONNX model.
+#pragma once
+
+#include <vector>
+
+#include "ir/graph.h"
+#include "support/file.h"
+
+namespace firn {
+
+/// The model at `path` and, with `external_data`, its weights in a second file beside it; for write_files().
+/// Throws a Diagnostic if the graph has state, integer layers or an operator that ONNX lacks.
+std::vector<OutputFile> emit_onnx(const Graph& graph, const Path& path, bool external_data = false);
+
+}  // namespace firn

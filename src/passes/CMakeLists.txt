@@ -1,0 +1,1 @@
+firn_library(passes USES firn_ops)
