@@ -1,0 +1,1 @@
+firn_library(custom USES firn_ops)
