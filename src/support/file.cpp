@@ -1,5 +1,6 @@
 #include "support/file.h"
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,6 +14,7 @@
 
 #include "support/diagnostics.h"
 #include "support/limits.h"
+#include "support/mapped_file.h"
 #include "support/text.h"
 
 namespace firn {
@@ -97,30 +99,59 @@ void check_destination(const Path& path) {
   }
 }
 
+Diagnostic read_error(const Path& path, std::string_view reason) {
+  return error("cannot-read", "cannot read the file: {}", reason)
+      .in(path.string())
+      .help("check the path and its permissions");
+}
+
+struct OpenInput {
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file;
+  uintmax_t size;
+};
+
+OpenInput open_input(const Path& path) {
+  std::error_code status;
+  const fs::file_status kind = fs::status(path, status);
+  if (status) throw read_error(path, status.message());
+  if (!fs::is_regular_file(kind)) {
+    throw read_error(path, fs::is_directory(kind) ? "it is a folder" : "it is not a regular file");
+  }
+  const uintmax_t size = fs::file_size(path, status);
+  OpenInput input{{std::fopen(path.c_str(), "rb"), std::fclose}, size};
+  if (!input.file) throw read_error(path, std::strerror(errno));
+  input_record().add(path);
+  return input;
+}
+
 }  // namespace
 
 std::string read_file(const Path& path) {
-  const auto failure = [&](std::string_view reason) {
-    return error("cannot-read", "cannot read the file: {}", reason)
-        .in(path.string())
-        .help("check the path and its permissions");
-  };
-  std::error_code status;
-  const fs::file_status kind = fs::status(path, status);
-  if (status) throw failure(status.message());
-  if (!fs::is_regular_file(kind)) throw failure(fs::is_directory(kind) ? "it is a folder" : "it is not a regular file");
-  const uintmax_t size = fs::file_size(path, status);
+  const auto [file, size] = open_input(path);
   if (size > limits::kFileBytes) {
     throw error("limit", "the file has {} bytes; the limit is {}", size, with_commas(limits::kFileBytes))
         .in(path.string())
         .help("use a smaller file");
   }
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"), std::fclose);
-  if (!file) throw failure(std::strerror(errno));
   std::string bytes(size, '\0');
-  if (std::fread(bytes.data(), 1, size, file.get()) != size) throw failure("it changed while being read");
-  input_record().add(path);
+  if (std::fread(bytes.data(), 1, size, file.get()) != size) throw read_error(path, "it changed while being read");
   return bytes;
+}
+
+MappedFile::MappedFile(const Path& path) {
+  const auto [file, size] = open_input(path);
+  if (size == 0) return;
+  address_ = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fileno(file.get()), 0);
+  if (address_ == MAP_FAILED) throw read_error(path, std::strerror(errno));
+  size_ = size;
+}
+
+MappedFile::~MappedFile() {
+  if (size_ > 0) munmap(address_, size_);
+}
+
+void MappedFile::release_pages() const {
+  if (size_ > 0) madvise(address_, size_, MADV_DONTNEED);
 }
 
 Path path_inside(const Path& folder, std::string_view relative) {
