@@ -1,3 +1,4 @@
+file(GLOB_RECURSE folders CONFIGURE_DEPENDS CMakeLists.txt) # configures again when a folder appears
 # In the order of the pipeline: a folder may use only those above it.
 foreach(
   folder

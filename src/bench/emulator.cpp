@@ -1,0 +1,190 @@
+#include "bench/emulator.h"
+
+#include "bench/board.h"
+#include "bench/figures.h"
+#include "support/embedded.h"
+#include "support/process.h"
+#include "support/text.h"
+
+namespace firn {
+std::span<const EmbeddedFile> bench_rig_files();
+}
+
+namespace firn::bench {
+namespace {
+
+using Words = std::vector<std::string>;
+
+constexpr const char* kCrossGcc = "arm-none-eabi-gcc";
+constexpr const char* kQemu = "qemu-system-arm";
+constexpr const char* kHostCompiler = "cc";
+
+Words concatenated(std::initializer_list<Words> parts) {
+  Words all;
+  for (const Words& part : parts) all.insert(all.end(), part.begin(), part.end());
+  return all;
+}
+
+Diagnostic with_output(Diagnostic problem, const std::string& output) {
+  constexpr size_t kMostLines = 12;
+  for (const std::string& line : split(output, '\n')) {
+    if (!line.empty() && problem.notes.size() < kMostLines) problem.notes.push_back(line);
+  }
+  return problem;
+}
+
+/// The list for a macro of rig_main.c: `X(kws_input0, KWS_INPUT0_BYTES) ...`.
+std::string port_list(const std::string& name, std::string_view kind, size_t count) {
+  std::string text;
+  for (size_t i = 0; i < count; ++i) {
+    const std::string accessor = fmt::format("{}_{}{}", name, kind, i);
+    text += fmt::format(" X({}, {}_BYTES)", accessor, to_upper(accessor));
+  }
+  return text;
+}
+
+std::string job_header(const Job& job, const Graph& graph, size_t samples) {
+  std::string text = fmt::format(
+      "#include \"model/{0}.h\"\n#define JOB_ARENA_BYTES {1}_ARENA_BYTES\n#define JOB_SAMPLES {2}\n"
+      "#define JOB_INIT {0}_init\n#define JOB_INVOKE {0}_invoke\n#define JOB_INPUTS(X){3}\n#define JOB_OUTPUTS(X){4}\n",
+      job.name, to_upper(job.name), samples, port_list(job.name, "input", graph.inputs().size()),
+      port_list(job.name, "output", graph.outputs().size()));
+  if (job.timing_hooks) text += fmt::format("#define JOB_ON_LAYER {}_on_layer\n", job.name);
+  if (job.self_test) text += fmt::format("#define JOB_SELF_TEST {}_self_test\n", job.name);
+  return text;
+}
+
+std::string packed(const std::vector<Sample>& samples) {
+  std::string bytes;
+  for (const Sample& sample : samples) {
+    for (const Tensor& tensor : sample) bytes += tensor.bytes();
+  }
+  return bytes;
+}
+
+std::vector<Sample> unpacked(std::string_view bytes, const std::vector<Port>& ports, size_t count) {
+  std::vector<Sample> samples(count);
+  for (Sample& sample : samples) {
+    for (const Port& port : ports) {
+      const Type& type = port.value.type();
+      sample.push_back(Tensor::from_bytes(type, bytes.substr(0, type.bytes())));
+      bytes.remove_prefix(type.bytes());
+    }
+  }
+  return samples;
+}
+
+/// One job's folder, and the tools that run in it.
+class Workbench {
+ public:
+  explicit Workbench(const Job& job) : job_(job), board_(board_with(job.cpu)) {}
+
+  Measurement measure(const Graph& graph, const std::vector<Sample>& samples) {
+    for (const EmbeddedFile& file : bench_rig_files()) folder_.write(file.path, file.text);
+    folder_.write("memory.ld", memory_script(board_));
+    folder_.write("rig_job.h", job_header(job_, graph, samples.size()));
+    folder_.write("in.bin", packed(samples));
+    build_firmware();
+    // QEMU may lack plugins, or have another version of their interface; the other figures do not need them.
+    const bool traced = job_.estimate_cycles && can_estimate_cycles(job_.cpu) && emulate(cycle_plugin()).ok();
+    if (!traced) check_finished(emulate({}));
+    Measurement result = read_figures(read("figures.txt"), traced ? read("cycles.txt") : "");
+    result.outputs = unpacked(read("out.bin"), graph.outputs(), samples.size());
+    return result;
+  }
+
+ private:
+  [[nodiscard]] std::string read(const char* name) const { return read_file(folder_.path() / name); }
+
+  std::string tool(const Words& command) {
+    const ProcessResult result = run_process(command, folder_.path());
+    if (result.ok()) return result.output;
+    const auto says = [&](std::string_view text) { return result.output.find(text) != std::string::npos; };
+    Diagnostic problem = with_output(error("build-failed", "{} failed", command.front()), result.output);
+    if (says("' overflowed")) throw problem.help("the model is too large for the emulated board; try --calibrate");
+    if (says("string.h") || says("nano.specs")) throw problem.help("sudo apt-get install libnewlib-arm-none-eabi");
+    throw std::move(problem);
+  }
+
+  /// Clang does not know where the cross-compiler keeps the C library's headers.
+  Words clang_flags() {
+    const std::string library = split(tool({kCrossGcc, "-print-file-name=libc.a"}), '\n').front();
+    const Path headers = Path(library).parent_path() / "../include";
+    return {"--target=arm-none-eabi", "-fshort-enums", "-isystem", headers.string()};
+  }
+
+  void build_firmware() {
+    const Words cpu = concatenated({{"-mcpu=" + job_.cpu, "-mthumb"}, board_.float_flags});
+    folder_.write("model/" + job_.name + ".h", job_.header);
+    const Path source = folder_.write("model/" + job_.name + ".c", job_.source);
+    const bool is_clang = job_.compiler.find("clang") != std::string::npos;
+    tool(concatenated({{job_.compiler, "-ffunction-sections", "-fdata-sections"},
+                       is_clang ? clang_flags() : Words{"--specs=nano.specs"},
+                       cpu,
+                       job_.flags,
+                       {"-c", source.string(), "-o", "model.o"}}));
+    tool(concatenated({{kCrossGcc, "-O1", "-ffreestanding", "-c", "rig_startup.c", "rig_board.c", "rig_main.c"},
+                       cpu,
+                       {fmt::format("-DRIG_COUNTERS={:#x}", board_.counters)},
+                       {fmt::format("-DRIG_TICK_NS={}", board_.tick_ns)}}));
+    tool(concatenated({{kCrossGcc, "--specs=nano.specs", "-nostartfiles", "-Wl,--gc-sections", "-T", "sections.ld"},
+                       cpu,
+                       {"rig_startup.o", "rig_board.o", "rig_main.o", "model.o", "-lm", "-o", "firmware.elf"}}));
+  }
+
+  /// Builds the plugin, and returns QEMU's arguments for it.
+  Words cycle_plugin() {
+    tool({kHostCompiler, "-O1", "-shared", "-fPIC", "m4_cycles.c", "-o", "cycles.so"});
+    std::string argument = "./cycles.so";
+    for (const std::string& line : split(tool({"arm-none-eabi-nm", "firmware.elf"}), '\n')) {
+      if (line.ends_with(" rig_trace_begin")) argument += ",begin=" + split(line, ' ').front();
+      if (line.ends_with(" rig_trace_end")) argument += ",end=" + split(line, ' ').front();
+    }
+    return {"-plugin", argument};
+  }
+
+  ProcessResult emulate(const Words& more) {
+    return run_process(concatenated({{kQemu, "-M", std::string(board_.machine), "-nodefaults", "-display", "none"},
+                                     {"-nic", "none", "-icount", "shift=7,align=off,sleep=off"},
+                                     {"-semihosting-config", "enable=on,target=native", "-kernel", "firmware.elf"},
+                                     more}),
+                       folder_.path(), job_.timeout);
+  }
+
+  void check_finished(const ProcessResult& result) const {
+    if (result.timed_out) {
+      throw error("emulation-failed", "the emulated {} was still running after {} s", job_.cpu, job_.timeout.count())
+          .help("give fewer samples");
+    }
+    if (!result.ok()) throw with_output(error("emulation-failed", "the emulated {} stopped", job_.cpu), result.output);
+  }
+
+  const Job& job_;
+  const Board& board_;
+  TemporaryFolder folder_;
+};
+
+}  // namespace
+
+bool can_estimate_cycles(const std::string& cpu) { return cpu == "cortex-m4" && is_installed(kHostCompiler); }
+
+void require_tools() {
+  Words programs;
+  Words packages;
+  for (const auto& [program, package] :
+       {std::pair(kCrossGcc, "gcc-arm-none-eabi libnewlib-arm-none-eabi"), std::pair(kQemu, "qemu-system-arm")}) {
+    if (is_installed(program)) continue;
+    programs.emplace_back(program);
+    packages.emplace_back(package);
+  }
+  if (programs.empty()) return;
+  throw error("missing-tool", "cannot find {} on the PATH", join(programs, " or "))
+      .help(fmt::format("on Debian or Ubuntu: sudo apt-get install {}", join(packages, " ")));
+}
+
+Measurement run_on_emulator(const Job& job, const Graph& graph, const std::vector<Sample>& samples) {
+  require_tools();
+  return Workbench(job).measure(graph, samples);
+}
+
+}  // namespace firn::bench

@@ -1,0 +1,10 @@
+find_package(CLI11 REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(firn ${sources})
+firn_compile_settings(firn)
+target_link_libraries(firn PRIVATE firn_driver CLI11::CLI11)
+set_target_properties(firn PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_compile_definitions(firn PRIVATE FIRN_VERSION="${PROJECT_VERSION}")
+# Parsing a command line needs no speed, and CLI11 takes long to optimize.
+target_compile_options(firn PRIVATE -O0)

@@ -1,0 +1,63 @@
+#include <unistd.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <iostream>
+#include <new>
+
+#include "cli/program.h"
+
+namespace {
+
+constexpr int kBadInput = 1;
+constexpr int kBadCommandLine = 2;
+
+bool is_set(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value != nullptr && *value != '\0';
+}
+
+firn::driver::Stream standard_stream(std::ostream& text, int descriptor) {
+  const bool is_terminal = isatty(descriptor) != 0 && is_set("TERM") && std::getenv("TERM") != std::string("dumb");
+  return {text, is_terminal, is_terminal && !is_set("NO_COLOR")};
+}
+
+/// Runs the command, and turns whatever stops it into a diagnostic.
+bool succeeds(const firn::cli::Command& command, firn::Diagnostics& diagnostics) {
+  try {
+    command.run();
+  } catch (firn::Diagnostic& problem) {
+    diagnostics.add(std::move(problem));
+  } catch (const firn::AlreadyReported&) {
+    return false;
+  } catch (const std::bad_alloc&) {
+    diagnostics.add(firn::error("limit", "out of memory").help("use a smaller model or fewer samples"));
+  } catch (const std::filesystem::filesystem_error& problem) {
+    diagnostics.add(firn::error("cannot-read", "{}", problem.code().message()).in(problem.path1().string()));
+  } catch (const std::exception& problem) {
+    diagnostics.add(firn::internal_error("{}", problem.what()));
+  }
+  return !diagnostics.has_errors();
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only if printing an error fails
+  firn::driver::Request request;
+  firn::driver::Console console(standard_stream(std::cout, STDOUT_FILENO), standard_stream(std::cerr, STDERR_FILENO));
+  const firn::cli::Program program = firn::cli::firn_program(request, console);
+  const firn::cli::Command* command = nullptr;
+  try {
+    command = firn::cli::parse(program, argc, argv);
+  } catch (const firn::cli::UsageError& problem) {
+    console.diagnostics.add(
+        firn::error("usage", "{}", problem.what()).help("see `firn --help` and `firn COMMAND --help`"));
+    console.flush_diagnostics();
+    return kBadCommandLine;
+  }
+  if (command == nullptr) return 0;
+  console.subject = request.model.path.string();
+  const bool succeeded = succeeds(*command, console.diagnostics);
+  console.flush_diagnostics();
+  return succeeded ? 0 : kBadInput;
+}

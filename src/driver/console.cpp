@@ -1,0 +1,47 @@
+#include "driver/console.h"
+
+#include <ostream>
+
+namespace firn::driver {
+
+void Console::result(std::string_view text) {
+  flush_diagnostics();
+  if (!(out_.text << text << std::flush)) throw error("cannot-write", "cannot write to standard output");
+}
+
+void Console::summary(std::string_view text) {
+  if (verbosity != Verbosity::quiet) result(text);
+}
+
+void Console::stage(std::string_view activity) {
+  flush_diagnostics();
+  if (verbosity == Verbosity::verbose) {
+    err_.text << "firn: " << activity << '\n';
+  } else if (verbosity == Verbosity::normal && err_.is_terminal) {
+    err_.text << activity << "..." << std::flush;
+    shows_progress_ = true;
+  }
+}
+
+void Console::trace(std::string_view text) {
+  flush_diagnostics();
+  err_.text << text;
+}
+
+void Console::flush_diagnostics() {
+  clear_progress();
+  for (; printed_ < diagnostics.all().size(); ++printed_) {
+    Diagnostic message = diagnostics.all()[printed_];
+    if (verbosity == Verbosity::quiet && message.severity == Severity::remark) continue;
+    const bool about_the_model = message.severity == Severity::error || !message.place.empty();
+    if (about_the_model) message.in(subject);
+    err_.text << message.render(err_.colour);
+  }
+}
+
+void Console::clear_progress() {
+  if (shows_progress_) err_.text << "\r\x1b[K" << std::flush;
+  shows_progress_ = false;
+}
+
+}  // namespace firn::driver

@@ -1,0 +1,52 @@
+// Where a command's results, diagnostics and progress go.
+#pragma once
+
+#include <iosfwd>
+#include <string>
+#include <string_view>
+
+#include "support/diagnostics.h"
+
+namespace firn::driver {
+
+enum class Verbosity { quiet, normal, verbose };
+
+struct Stream {
+  std::ostream& text;
+  bool is_terminal = false;
+  bool colour = false;
+};
+
+class Console {
+ public:
+  Console(Stream out, Stream err) : out_(out), err_(err) {}
+
+  Verbosity verbosity = Verbosity::normal;
+  bool print_graphs = false;  // after each stage and pass, on the error stream
+  Diagnostics diagnostics;
+
+  [[nodiscard]] bool colour() const { return out_.colour; }
+  /// What the command was asked for; --quiet does not hide it. Throws if it cannot be written.
+  void result(std::string_view text);
+  /// What the command did; --quiet hides it.
+  void summary(std::string_view text);
+  /// Announces a stage: in passing on a terminal, and as a line with --verbose.
+  void stage(std::string_view activity);
+  /// Text for the error stream.
+  void trace(std::string_view text);
+  /// Prints the diagnostics that are new.
+  void flush_diagnostics();
+
+  /// The file that diagnostics are about unless they say otherwise.
+  std::string subject;
+
+ private:
+  void clear_progress();
+
+  Stream out_;
+  Stream err_;
+  size_t printed_ = 0;
+  bool shows_progress_ = false;
+};
+
+}  // namespace firn::driver

@@ -1,0 +1,151 @@
+#include <algorithm>
+#include <map>
+
+#include "report/report.h"
+#include "support/text.h"
+
+namespace firn::report {
+namespace {
+
+std::string bold(std::string_view text, bool colour) {
+  return colour ? fmt::format("\x1b[1m{}\x1b[0m", text) : std::string(text);
+}
+
+std::string bytes_text(int64_t bytes) { return with_commas(bytes) + " bytes"; }
+
+std::string percent(double fraction) { return fmt::format("{:.1f}%", 100 * fraction); }
+
+std::string operator_counts(const Graph& graph) {
+  std::map<std::string_view, int64_t> counts;
+  for (const Node* node : graph.nodes()) ++counts[node->op.name()];
+  std::vector<std::string> parts;
+  for (const auto& [name, count] : counts) parts.push_back(fmt::format("{} {}", count, name));
+  return parts.empty() ? "none" : join(parts);
+}
+
+std::string sqnr_text(const std::vector<quantize::TensorError>& outputs, int64_t samples) {
+  if (outputs.empty()) return fmt::format("{} samples, no float output", with_commas(samples));
+  const auto worst = std::ranges::min_element(outputs, {}, &quantize::TensorError::sqnr_db);
+  return fmt::format("{:.1f} dB signal to noise at \"{}\", on {} samples", worst->sqnr_db, worst->name,
+                     with_commas(samples));
+}
+
+std::string validation_text(const quantize::Validation& validation) {
+  std::string text = sqnr_text(validation.outputs, validation.samples);
+  if (validation.agreement) text += fmt::format("; the same answer on {}", percent(*validation.agreement));
+  if (validation.float_top1 && validation.quantized_top1) {
+    text += fmt::format("; top-1 {} (float {})", percent(*validation.quantized_top1), percent(*validation.float_top1));
+  }
+  return text;
+}
+
+using Row = std::vector<std::string>;
+
+/// The first `text_columns` are aligned left, the others right; the last is free, since names may be long.
+std::string aligned(const std::vector<Row>& rows, size_t text_columns, bool colour) {
+  std::vector<size_t> widths(rows.front().size());
+  for (const Row& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string text;
+  for (const Row& row : rows) {
+    std::string line;
+    for (size_t i = 0; i + 1 < row.size(); ++i) {
+      const std::string padding(widths[i] - row[i].size(), ' ');
+      line += (i < text_columns ? row[i] + padding : padding + row[i]) + "  ";
+    }
+    text += bold(printable(line + row.back()), colour && &row == &rows.front()) + "\n";
+  }
+  return text;
+}
+
+std::string short_type(const Type& type) { return fmt::format("{}[{}]", to_string(type.dtype), join(type.shape, "x")); }
+
+std::vector<Row> node_rows(const Graph& graph) {
+  std::vector<Row> rows = {{"#", "operator", "output", "MACs", "name"}};
+  for (const Node* node : graph.nodes()) {
+    rows.push_back({std::to_string(rows.size() - 1), std::string(node->op.name()), short_type(node->output().type()),
+                    with_commas(node->macs()), node->origin.name()});
+  }
+  return rows;
+}
+
+std::vector<Row> layer_rows(const Report& report) {
+  std::vector<Row> rows = {{"#", "operator", "output", "MACs", "flash", "arena", "name"}};
+  for (const c::LayerReport& layer : report.code->program.layers) {
+    rows.push_back({std::to_string(rows.size() - 1), layer.op, short_type(layer.output), with_commas(layer.macs),
+                    with_commas(layer.flash_bytes), with_commas(layer.arena_bytes), layer.origin.name()});
+  }
+  if (!report.benchmark) return rows;
+  const auto add_cell = [&](size_t row, std::string cell) { rows[row].insert(rows[row].end() - 1, std::move(cell)); };
+  const bench::Measurement& measured = report.benchmark->measured;
+  add_cell(0, "instructions");
+  if (measured.invoke.cycles) add_cell(0, "cycles");
+  for (size_t i = 0; i < measured.layers.size(); ++i) {
+    add_cell(i + 1, with_commas(measured.layers[i].instructions));
+    if (measured.invoke.cycles) add_cell(i + 1, with_commas(measured.layers[i].cycles.value_or(0)));
+  }
+  return rows;
+}
+
+std::string estimate_lines(const Code& code, bool colour) {
+  const c::Program& program = code.program;
+  return summary_line("RAM",
+                      fmt::format("{} of arena, and at most {} of stack", bytes_text(program.arena_bytes),
+                                  with_commas(program.stack_bytes)),
+                      colour) +
+         summary_line("flash", "about " + bytes_text(program.flash_bytes), colour);
+}
+
+std::string measured_lines(const Benchmark& benchmark, bool colour) {
+  const bench::Measurement& measured = benchmark.measured;
+  std::string text =
+      summary_line(
+          "RAM",
+          fmt::format("{}, of which {} are stack", bytes_text(measured.ram_bytes), with_commas(measured.stack_bytes)),
+          colour) +
+      summary_line("flash", bytes_text(measured.flash_bytes), colour) +
+      summary_line("instructions",
+                   fmt::format("{} on an emulated {}", with_commas(measured.invoke.instructions), benchmark.cpu),
+                   colour);
+  if (measured.invoke.cycles) {
+    text += summary_line("cycles", with_commas(*measured.invoke.cycles) + ", estimated with zero wait states", colour);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string summary_line(std::string_view label, std::string_view text, bool colour) {
+  return fmt::format("{}  {}\n", bold(fmt::format("{:>12}", label), colour), printable(text));
+}
+
+std::string summary_text(const Report& report, bool colour) {
+  std::string text;
+  const auto line = [&](std::string_view label, const std::string& content) {
+    text += summary_line(label, content, colour);
+  };
+  const auto port = [&](std::string_view label, const std::string& name, Value value) {
+    line(label, fmt::format("\"{}\" {}", name, to_string(value.type())));
+  };
+  line("model", fmt::format("{} ({})", report.name, report.format));
+  for (const Port& input : report.graph.inputs()) port("input", input.name, input.value);
+  for (const Port& output : report.graph.outputs()) port("output", output.name, output.value);
+  for (const State& state : report.graph.states()) port("state", state.name, state.current);
+  line("operators", operator_counts(report.graph));
+  line("MACs", with_commas(report.graph.macs()));
+  if (report.quantization) line("quantized", sqnr_text(report.quantization->outputs, report.quantization->samples));
+  if (report.validation) line("validated", validation_text(*report.validation));
+  if (report.code) {
+    line("target", fmt::format("{}, {}", report.code->target, report.code->goal));
+    text += report.benchmark ? measured_lines(*report.benchmark, colour) : estimate_lines(*report.code, colour);
+  }
+  if (report.tflm_arena_bytes) line("TFLM arena", bytes_text(*report.tflm_arena_bytes));
+  return text;
+}
+
+std::string layer_table(const Report& report, bool colour) {
+  return aligned(report.code ? layer_rows(report) : node_rows(report.graph), 3, colour);
+}
+
+}  // namespace firn::report
