@@ -1,0 +1,1 @@
+firn_library(plan NUMERIC USES firn_support)

@@ -1,0 +1,189 @@
+// Searches for the stages: for a limit on the bytes in use, the fastest way to cut the steps into stages is a
+// shortest path. Lowering the limit step by step traces the curve of speed against RAM.
+#include "plan/plan.h"
+
+#include <limits>
+
+#include "plan/stage_layout.h"
+
+namespace firn::plan {
+namespace {
+
+constexpr int64_t kUnreachable = std::numeric_limits<int64_t>::max();
+
+/// A stage to choose from. Its layout is large, so it is worked out again once chosen.
+struct Option {
+  Fusion fusion;
+  int64_t cycles = 0;
+  int64_t bytes = 0;
+};
+
+class Search {
+ public:
+  explicit Search(const Problem& problem) : problem_(problem), lifetimes_(problem), ending_at_(problem.steps.size()) {
+    for (size_t step = 0; step < problem.steps.size(); ++step) {
+      singles_.push_back(lay_out_single(problem, lifetimes_, step));
+      ending_at_[step].push_back({{step, step}, singles_[step].cycles, singles_[step].stage.bytes_in_use});
+    }
+  }
+
+  void add_fusions() {
+    // Large graphs get shorter chains, which keeps the time linear in their size.
+    constexpr size_t kEffort = 4096;
+    const size_t longest = std::clamp<size_t>(kEffort / std::max<size_t>(singles_.size(), 1), 6, kMostFusedSteps);
+    for (size_t first = 0; first < singles_.size(); ++first) {
+      for (size_t last = first + 1; last < std::min(first + longest, singles_.size()); ++last) {
+        if (!add_fusions_of(first, last)) break;
+      }
+    }
+  }
+
+  /// The fastest stages that each use at most `limit` bytes; empty if there are none.
+  [[nodiscard]] std::vector<Option> fastest_within(int64_t limit) const {
+    std::vector<int64_t> cycles(ending_at_.size() + 1, kUnreachable);
+    std::vector<const Option*> chosen(ending_at_.size() + 1);
+    cycles[0] = 0;
+    for (size_t last = 0; last < ending_at_.size(); ++last) {
+      for (const Option& option : ending_at_[last]) {
+        const int64_t before = cycles[option.fusion.first_step];
+        if (option.bytes > limit || before == kUnreachable || before + option.cycles >= cycles[last + 1]) continue;
+        cycles[last + 1] = before + option.cycles;
+        chosen[last + 1] = &option;
+      }
+    }
+    std::vector<Option> stages;
+    for (size_t end = ending_at_.size(); chosen[end] != nullptr; end = chosen[end]->fusion.first_step) {
+      stages.push_back(*chosen[end]);
+    }
+    std::ranges::reverse(stages);
+    return stages;
+  }
+
+  /// The lowest limit that some stages meet.
+  [[nodiscard]] int64_t least_limit() const {
+    std::vector<int64_t> least(ending_at_.size() + 1, kUnreachable);
+    least[0] = 0;
+    for (size_t last = 0; last < ending_at_.size(); ++last) {
+      for (const Option& option : ending_at_[last]) {
+        least[last + 1] = std::min(least[last + 1], std::max(least[option.fusion.first_step], option.bytes));
+      }
+    }
+    return least.back();
+  }
+
+  [[nodiscard]] Plan realize(const std::vector<Option>& options) const {
+    std::vector<StageLayout> layouts;
+    for (const Option& option : options) {
+      const Fusion& fusion = option.fusion;
+      layouts.push_back(fusion.first_step == fusion.last_step ? singles_[fusion.first_step]
+                                                              : *lay_out_fused(problem_, lifetimes_, fusion));
+    }
+    std::vector<Overlap> overlaps;
+    for (const StageLayout& layout : layouts)
+      overlaps.insert(overlaps.end(), layout.overlaps.begin(), layout.overlaps.end());
+    return assemble(layouts, allocate(blocks_of(layouts), overlaps));
+  }
+
+ private:
+  /// False if these steps cannot take turns, and so neither can any longer chain.
+  bool add_fusions_of(size_t first, size_t last) {
+    int64_t unfused_bytes = 0;
+    int64_t tile = 1;
+    bool branches = false;
+    for (size_t index = first; index <= last; ++index) {
+      const Step& step = problem_.steps[index];
+      unfused_bytes = std::max(unfused_bytes, singles_[index].stage.bytes_in_use);
+      if (step.row_pixels % step.tile != 0) tile = std::max(tile, step.tile);
+      branches |= step.reads.size() > 1;
+    }
+    // Several rows in a turn pay only where single rows leave the kernels' tiles partly empty.
+    for (int64_t rows = 1; rows <= std::min<int64_t>(tile, 4); ++rows) {
+      for (const bool longest_first : {false, true}) {
+        if (longest_first && !branches) continue;
+        const Fusion fusion{first, last, rows, longest_first};
+        const std::optional<StageLayout> layout = lay_out_fused(problem_, lifetimes_, fusion);
+        if (!layout) return false;
+        if (layout->stage.bytes_in_use < unfused_bytes) {
+          ending_at_[last].push_back({fusion, layout->cycles, layout->stage.bytes_in_use});
+        }
+      }
+    }
+    return true;
+  }
+
+  /// A block for each buffer, then one for each stage's workspace. Time counts in stages.
+  [[nodiscard]] std::vector<Block> blocks_of(const std::vector<StageLayout>& layouts) const {
+    std::vector<int64_t> stage_of = {-1};  // by step + 1
+    for (int64_t stage = 0; stage < std::ssize(layouts); ++stage)
+      stage_of.resize(layouts[stage].stage.last_step + 2, stage);
+    stage_of.push_back(std::ssize(layouts));
+    std::vector<Block> blocks(problem_.buffers.size());
+    for (size_t buffer = 0; buffer < blocks.size(); ++buffer) {
+      if (!lifetimes_.is_used(buffer)) continue;
+      blocks[buffer] = {problem_.buffers[buffer].bytes, stage_of[lifetimes_.first(buffer) + 1],
+                        stage_of[lifetimes_.last(buffer) + 1]};
+    }
+    for (int64_t stage = 0; stage < std::ssize(layouts); ++stage) {
+      for (const Ring& ring : layouts[stage].rings) blocks[ring.buffer].bytes = 0;
+      blocks.push_back({layouts[stage].workspace_bytes, stage, stage, kScratchAlignment});
+    }
+    return blocks;
+  }
+
+  [[nodiscard]] Plan assemble(const std::vector<StageLayout>& layouts, const Allocation& allocation) const {
+    Plan plan{.arena_bytes = allocation.bytes};
+    for (size_t buffer = 0; buffer < problem_.buffers.size(); ++buffer) {
+      plan.buffers.push_back(
+          {allocation.offsets[buffer], lifetimes_.is_used(buffer) ? problem_.buffers[buffer].bytes : 0});
+    }
+    for (const StageLayout& layout : layouts) {
+      const int64_t workspace = allocation.offsets[problem_.buffers.size() + plan.stages.size()];
+      for (const Ring& ring : layout.rings) {
+        plan.buffers[ring.buffer] = ring.placement;
+        plan.buffers[ring.buffer].offset += workspace;
+      }
+      for (const int64_t offset : layout.scratch_offsets) plan.scratch_offsets.push_back(workspace + offset);
+      plan.stages.push_back(layout.stage);
+      plan.cycles += layout.cycles;
+    }
+    for (const Step& step : problem_.steps) {
+      for (const Read& read : step.reads) {
+        const Placement& placement = plan.buffers[read.view.buffer];
+        plan.arena_bytes = std::max(plan.arena_bytes, placement.offset + placement.bytes + step.overread_bytes);
+      }
+    }
+    return plan;
+  }
+
+  const Problem& problem_;
+  Lifetimes lifetimes_;
+  std::vector<StageLayout> singles_;
+  std::vector<std::vector<Option>> ending_at_;  // by last step
+};
+
+int64_t peak_bytes(const std::vector<Option>& stages) {
+  int64_t peak = 0;
+  for (const Option& stage : stages) peak = std::max(peak, stage.bytes);
+  return peak;
+}
+
+}  // namespace
+
+std::vector<Plan> make_plans(const Problem& problem, bool fastest_only) {
+  Search search(problem);
+  std::vector<Option> stages = search.fastest_within(kUnreachable);
+  std::vector<Plan> plans = {search.realize(stages)};
+  if (fastest_only) return plans;
+  search.add_fusions();
+  const int64_t least = search.least_limit();
+  while (peak_bytes(stages) > least) {
+    // Steps of at least 1/64 bound the number of plans.
+    const int64_t peak = peak_bytes(stages);
+    stages = search.fastest_within(std::max(least, peak - 1 - peak / 64));
+    Plan plan = search.realize(stages);
+    if (plan.arena_bytes < plans.back().arena_bytes) plans.push_back(std::move(plan));
+  }
+  return plans;
+}
+
+}  // namespace firn::plan
