@@ -1,0 +1,25 @@
+/* What every kernel uses. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#if defined(__GNUC__)
+/* Kernels stay out of line: layers share them, and the stack then holds one at a time. */
+#if defined(__clang__)
+#define FIRN_KERNEL static __attribute__((noinline))
+#else
+#define FIRN_KERNEL static __attribute__((noinline, noclone))
+#endif
+#define FIRN_INLINE static inline __attribute__((always_inline, unused))
+#define FIRN_ALIGNED __attribute__((aligned(4)))
+#else
+#define FIRN_KERNEL static
+#define FIRN_INLINE static inline
+#define FIRN_ALIGNED
+#endif
+
+FIRN_INLINE int32_t firn_min(int32_t a, int32_t b) { return a < b ? a : b; }
+FIRN_INLINE int32_t firn_max(int32_t a, int32_t b) { return a > b ? a : b; }
+FIRN_INLINE int32_t firn_clamp(int32_t x, int32_t low, int32_t high) { return firn_min(firn_max(x, low), high); }

@@ -1,0 +1,17 @@
+// The selectors of the portable int8 family.
+#pragma once
+
+#include "emit/c/kernel.h"
+
+namespace firn::c {
+
+std::optional<Kernel> select_table(const Node& node, const Context& context);
+std::optional<Kernel> select_int8_conv(const Node& node, const Context& context);
+std::optional<Kernel> select_int8_dense(const Node& node, const Context& context);
+std::optional<Kernel> select_int8_depthwise(const Node& node, const Context& context);
+std::optional<Kernel> select_int8_pool(const Node& node, const Context& context);
+std::optional<Kernel> select_int8_global_pool(const Node& node, const Context& context);
+std::optional<Kernel> select_int8_add(const Node& node, const Context& context);
+std::optional<Kernel> select_int8_mul(const Node& node, const Context& context);
+
+}  // namespace firn::c

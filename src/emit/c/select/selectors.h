@@ -1,0 +1,15 @@
+// The families of kernels. Each lists its selectors in its own folder.
+#pragma once
+
+#include <span>
+
+#include "emit/c/kernel.h"
+
+namespace firn::c {
+
+/// Plain C for the int8 layers that networks spend their time in.
+std::span<const Selector> int8_selectors();
+/// Armv7E-M's DSP instructions: Cortex-M4, M7 and M33.
+std::span<const Selector> dsp_selectors();
+
+}  // namespace firn::c
