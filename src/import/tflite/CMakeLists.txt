@@ -1,0 +1,1 @@
+firn_library(import_tflite USES firn_import_common firn_formats_tflite firn_custom)

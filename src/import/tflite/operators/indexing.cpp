@@ -1,0 +1,146 @@
+// Operators that pick elements by position.
+#include <algorithm>
+#include <limits>
+#include <numeric>
+
+#include "import/tflite/call.h"
+#include "support/limits.h"
+
+namespace firn::tflite {
+namespace {
+
+Values import_slice(Call& call) {
+  Value x = call.in(0);
+  const Shape starts = call.ints(1, "start", x.rank());
+  const Shape sizes = call.ints(2, "size", x.rank());
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    const int64_t stop = sizes[axis] == -1 ? x.size(axis) : starts[axis] + sizes[axis];
+    if (starts[axis] < 0 || stop < starts[axis] || stop > x.size(axis))
+      throw malformed("the slice leaves axis {}", axis);
+    x = ops::slice(call.b, x, axis, starts[axis], stop);
+  }
+  return {x};
+}
+
+Values import_strided_slice(Call& call) {
+  constexpr int64_t kFar = std::numeric_limits<int32_t>::max();
+  const Options& options = call.options;
+  const Shape starts = call.ints(1, "start");
+  const int64_t count = std::ssize(starts);
+  if (count > 2 * limits::kRank) throw malformed("the slice has {} entries", count);
+  const Shape stops = call.ints(2, "end", count);
+  const Shape steps = call.ints(3, "stride", count);
+  const auto has = [](int32_t mask, int64_t i) { return ((mask >> i) & 1) != 0; };
+
+  Value x = call.in(0);
+  Shape shape;
+  int64_t axis = 0;
+  const auto keep_axes_until = [&](int64_t end) {
+    while (axis < end) shape.push_back(x.size(axis++));
+  };
+  for (int64_t i = 0; i < count; ++i) {
+    if (has(options.ellipsis_mask, i)) {
+      int64_t later = 0;
+      for (int64_t j = i + 1; j < count; ++j) later += has(options.new_axis_mask, j) ? 0 : 1;
+      keep_axes_until(x.rank() - later);
+    } else if (has(options.new_axis_mask, i)) {
+      shape.push_back(1);
+    } else if (has(options.shrink_mask, i)) {
+      const int64_t index = has(options.begin_mask, i) ? 0 : starts[i];
+      x = ops::slice(call.b, x, axis++, index, index == -1 ? kFar : index + 1);
+    } else {
+      if (steps[i] == 0) throw malformed("a stride is 0");
+      const int64_t far = steps[i] > 0 ? kFar : -kFar;
+      const int64_t stop = options.end_is_offset != 0 ? starts[i] + stops[i] : stops[i];
+      x = ops::slice(call.b, x, axis, has(options.begin_mask, i) ? -far : starts[i],
+                     has(options.end_mask, i) ? far : stop, steps[i]);
+      shape.push_back(x.size(axis++));
+    }
+  }
+  keep_axes_until(x.rank());
+  return {ops::reshape(call.b, x, shape)};
+}
+
+Value counting(Builder& b, int64_t count, int64_t step, DType dtype) {
+  std::vector<int64_t> values(element_count({count}));
+  for (int64_t i = 0; i < count; ++i) values[i] = i * step;
+  return ops::int_constant(b, {count}, values, dtype);
+}
+
+Values import_gather(Call& call) {
+  Builder& b = call.b;
+  if (call.declared().is_float()) call.use_floats();
+  const Value data = call.in(0);
+  const Value indices = call.raw(1);
+  const int64_t axis = normalize_axis(call.options.axis, data.rank());
+  const int64_t shared = call.options.batch_axes + (call.options.batch_axes < 0 ? indices.rank() : 0);
+  if (shared == 0) return {ops::gather(b, data, indices, axis)};
+  if (shared != axis || shared > indices.rank())
+    throw unsupported_form("a gather with axes between the batch and the index");
+  // All batches as one list of rows, each batch with its own first row.
+  const int64_t batches = element_count({data.shape().begin(), data.shape().begin() + axis});
+  const Value firsts = ops::reshape(b, counting(b, batches, data.size(axis), indices.dtype()), {batches, 1});
+  const Value rows = ops::reshape(b, ops::add(b, ops::reshape(b, indices, {batches, -1}), firsts), indices.shape());
+  Shape shape(data.shape().begin() + axis, data.shape().end());
+  shape[0] *= batches;
+  return {ops::gather(b, ops::reshape(b, data, shape), rows, 0)};
+}
+
+Values import_gather_nd(Call& call) {
+  Builder& b = call.b;
+  const Value data = call.in(0);
+  const Value indices = call.raw(1);
+  const int64_t depth = indices.size(-1);
+  if (depth < 1 || depth > data.rank()) throw malformed("indices of length {} do not fit rank {}", depth, data.rank());
+  Value row = ops::take(b, indices, -1, 0);
+  for (int64_t i = 1; i < depth; ++i) {
+    row = ops::add(b, ops::mul(b, row, static_cast<double>(data.size(i))), ops::take(b, indices, -1, i));
+  }
+  Shape shape(data.shape().begin() + depth - 1, data.shape().end());
+  shape[0] = -1;
+  return {ops::gather(b, ops::reshape(b, data, shape), row, 0)};
+}
+
+Values import_embedding_lookup(Call& call) {
+  if (call.declared().is_float()) call.use_floats();
+  return {ops::gather(call.b, call.in(1), call.raw(0), 0)};
+}
+
+Values import_one_hot(Call& call) {
+  Builder& b = call.b;
+  const Value indices = call.raw(0);
+  const Value classes = counting(b, call.integer(1, "depth"), 1, indices.dtype());
+  const Value hits = ops::binary(b, ops::Binary::Kind::equal, ops::unsqueeze(b, indices, {-1}), classes);
+  return {ops::move_axis(b, ops::select(b, hits, call.in(2), call.in(3)), -1, call.options.axis)};
+}
+
+Value with_block(Builder& b, Value x, Value block, const Shape& starts, int64_t axis) {
+  if (axis == x.rank()) return block;
+  const int64_t size = block.size(axis);
+  if (size > x.size(axis)) throw malformed("the update is larger than the tensor");
+  const int64_t start = std::clamp<int64_t>(starts[axis], 0, x.size(axis) - size);
+  const Value middle = with_block(b, ops::slice(b, x, axis, start, start + size), block, starts, axis + 1);
+  return ops::concat(b, {ops::slice(b, x, axis, 0, start), middle, ops::slice(b, x, axis, start + size, x.size(axis))},
+                     axis);
+}
+
+Values import_update_slice(Call& call) {
+  const Value x = call.in(0);
+  const Value block = relabel(call.b, call.in(1, x.rank()), x.type().element());
+  return {with_block(call.b, x, block, call.ints(2, "start", x.rank()), 0)};
+}
+
+}  // namespace
+
+void add_indexing(Handlers& handlers) {
+  using enum Builtin;
+  handlers[DYNAMIC_UPDATE_SLICE] = import_update_slice;
+  handlers[EMBEDDING_LOOKUP] = import_embedding_lookup;
+  handlers[GATHER] = import_gather;
+  handlers[GATHER_ND] = import_gather_nd;
+  handlers[ONE_HOT] = import_one_hot;
+  handlers[SLICE] = import_slice;
+  handlers[STRIDED_SLICE] = import_strided_slice;
+}
+
+}  // namespace firn::tflite

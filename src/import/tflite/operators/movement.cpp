@@ -1,0 +1,191 @@
+// Operators that reshape, join, split and pad, and those that compute shapes.
+#include <algorithm>
+#include <cmath>
+
+#include "import/tflite/call.h"
+#include "support/limits.h"
+
+namespace firn::tflite {
+namespace {
+
+/// TFLM follows the output tensor's shape and ignores the operand.
+Values import_reshape(Call& call) {
+  const Value x = call.in(0);
+  const Shape& declared = call.declared().shape;
+  const bool has_operand = call.has(1) && call.raw(1).rank() == 1;
+  const bool has_other = has_operand ? call.raw(1).constant() != nullptr : !call.options.list.empty();
+  if (!has_other || (!call.is_resized && element_count(declared) == x.type().count())) {
+    return {ops::reshape(call.b, x, declared)};
+  }
+  return {ops::reshape(
+      call.b, x, has_operand ? call.ints(1, "shape") : Shape(call.options.list.begin(), call.options.list.end()))};
+}
+
+Values import_squeeze(Call& call) {
+  const Value x = call.in(0);
+  Axes axes(call.options.list.begin(), call.options.list.end());
+  for (int64_t axis = 0; call.options.list.empty() && axis < x.rank(); ++axis) {
+    if (x.size(axis) == 1) axes.push_back(axis);
+  }
+  return {ops::squeeze(call.b, x, axes)};
+}
+
+Values import_join(Call& call) {
+  Values parts = call.all();
+  // TFLM refuses unlike int8 parts; LiteRT rescales uint8 ones.
+  for (Value& part : parts) {
+    part = part.type().is_quantized() && call.declared().is_quantized() ? ops::convert(call.b, part, call.element())
+                                                                        : relabel(call.b, part, call.element());
+  }
+  if (call.op.code == Builtin::PACK) return {ops::stack(call.b, parts, call.options.axis)};
+  return {call.activated(ops::concat(call.b, parts, call.options.axis))};
+}
+
+Values import_split(Call& call) {
+  const Value x = call.in(1);
+  const int64_t axis = call.integer(0, "axis");
+  const auto parts = static_cast<int64_t>(call.result_count());
+  if (x.size(axis) % parts != 0) throw malformed("{} elements do not split into {} equal parts", x.size(axis), parts);
+  return ops::split(call.b, x, axis, Shape(parts, x.size(axis) / parts));
+}
+
+Values import_split_v(Call& call) {
+  const Value x = call.in(0);
+  const int64_t axis = call.integer(2, "axis");
+  Shape sizes = call.ints(1, "list of sizes", call.result_count());
+  int64_t rest = x.size(axis);
+  for (const int64_t size : sizes) rest -= std::max<int64_t>(size, 0);
+  std::ranges::replace(sizes, -1, rest);
+  return ops::split(call.b, x, axis, sizes);
+}
+
+Values import_unpack(Call& call) {
+  const Value x = call.in(0);
+  const int64_t count = x.size(call.options.axis);
+  if (count != static_cast<int64_t>(call.result_count()))
+    throw malformed("{} slices go to {} results", count, call.result_count());
+  Values parts;
+  for (int64_t i = 0; i < count; ++i) parts.push_back(ops::take(call.b, x, call.options.axis, i));
+  return parts;
+}
+
+/// From pairs of amounts, for the axes from `first` on.
+ops::Pad pad_of(const Shape& pairs, int64_t rank, size_t first) {
+  ops::Pad pad{Shape(rank), Shape(rank)};
+  for (size_t i = 0; i < pairs.size() / 2; ++i) {
+    if (pairs[2 * i] < 0 || pairs[2 * i + 1] < 0) throw malformed("a padding is negative");
+    pad.before[first + i] = pairs[2 * i];
+    pad.after[first + i] = pairs[2 * i + 1];
+  }
+  return pad;
+}
+
+Values import_pad(Call& call) {
+  const Value x = call.in(0);
+  ops::Pad pad = pad_of(call.ints(1, "padding", 2 * x.rank()), x.rank(), 0);
+  if (call.op.code == Builtin::MIRROR_PAD) {
+    pad.mode = call.options.symmetric != 0 ? ops::Pad::Mode::symmetric : ops::Pad::Mode::reflect;
+  } else if (call.has(2)) {
+    const Value fill = ops::reshape(call.b, relabel(call.b, call.in(2), x.type().element()), {});
+    const Tensor& stored = ops::require_constant(fill, "the padding's value");
+    pad.value = (fill.type().is_quantized() ? ops::converted(stored, {}) : stored).to_floats()[0];
+  }
+  return {ops::pad(call.b, x, pad)};
+}
+
+Values import_reverse(Call& call) {
+  Value x = call.in(0);
+  for (const int64_t axis : call.ints(1, "list of axes")) x = ops::reverse(call.b, x, axis);
+  return {x};
+}
+
+/// The block's sizes as those of a 2-D one.
+Shape block_of(const Call& call) {
+  const int64_t rank = call.raw(0).rank();
+  if (rank != 3 && rank != 4) throw unsupported_form(fmt::format("an input of rank {}", rank));
+  Shape block = call.ints(1, "block shape", rank - 2);
+  block.resize(2, 1);
+  if (element_count(block) == 0) throw malformed("the block is empty");
+  return block;
+}
+
+Values import_space_to_batch(Call& call) {
+  Builder& b = call.b;
+  const Shape block = block_of(call);
+  const int64_t rank = call.raw(0).rank();
+  const Value x = ops::pad(b, call.in(0), pad_of(call.ints(2, "padding", 2 * (rank - 2)), rank, 1));
+  const int64_t height = x.size(1) / block[0];
+  const int64_t width = rank == 4 ? x.size(2) / block[1] : 1;
+  const Value cells = ops::reshape(b, x, {x.size(0), height, block[0], width, block[1], x.size(-1)});
+  const Value moved = ops::transpose(b, cells, {2, 4, 0, 1, 3, 5});
+  return {ops::reshape(b, moved, rank == 4 ? Shape{-1, height, width, x.size(-1)} : Shape{-1, height, x.size(-1)})};
+}
+
+Values import_batch_to_space(Call& call) {
+  Builder& b = call.b;
+  const Shape block = block_of(call);
+  const Value x = call.in(0);
+  const int64_t width = x.rank() == 4 ? x.size(2) : 1;
+  const Value cells = ops::reshape(b, x, {block[0], block[1], -1, x.size(1), width, x.size(-1)});
+  Shape shape = {cells.size(2), x.size(1) * block[0], x.size(-1)};
+  if (x.rank() == 4) shape.insert(shape.begin() + 2, width * block[1]);
+  ops::Pad crop = pad_of(call.ints(2, "cropping", 2 * (x.rank() - 2)), x.rank(), 1);
+  for (int64_t& amount : crop.before) amount = -amount;
+  for (int64_t& amount : crop.after) amount = -amount;
+  return {ops::pad(b, ops::reshape(b, ops::transpose(b, cells, {2, 3, 0, 4, 1, 5}), shape), crop)};
+}
+
+Values import_range(Call& call) {
+  const auto number = [&](size_t i) {
+    return double{ops::require_constant(ops::reshape(call.b, call.raw(i), {}), "the range's bound").to_floats()[0]};
+  };
+  const double start = number(0);
+  const double step = number(2);
+  const double count = std::ceil((number(1) - start) / step);
+  if (!(count >= 0 && count <= limits::kTensorBytes / 8.0)) throw malformed("the range is endless or too long");
+  std::vector<float> values(static_cast<size_t>(count));
+  for (size_t i = 0; i < values.size(); ++i) values[i] = static_cast<float>(start + static_cast<double>(i) * step);
+  return {ops::cast(call.b, call.b.constant(Tensor::from_floats({std::ssize(values)}, values)), call.declared().dtype)};
+}
+
+Values list_constant(const Call& call, const Shape& values) {
+  return {ops::int_constant(call.b, {std::ssize(values)}, values, call.declared().dtype)};
+}
+
+}  // namespace
+
+void add_movement(Handlers& handlers) {
+  using enum Builtin;
+  handlers[BATCH_TO_SPACE_ND] = import_batch_to_space;
+  handlers[BROADCAST_ARGS] = [](Call& c) {
+    return list_constant(c, broadcast_shapes(c.ints(0, "shape"), c.ints(1, "shape")));
+  };
+  handlers[BROADCAST_TO] = [](Call& c) { return Values{ops::broadcast_to(c.b, c.in(0), c.ints(1, "shape"))}; };
+  handlers[CONCATENATION] = handlers[PACK] = import_join;
+  handlers[DEPTH_TO_SPACE] = [](Call& c) { return Values{ops::depth_to_space(c.b, c.in(0, 4), c.options.count)}; };
+  handlers[EXPAND_DIMS] = [](Call& c) { return Values{ops::unsqueeze(c.b, c.in(0), {c.integer(1, "axis")})}; };
+  handlers[FILL] = [](Call& c) { return Values{ops::broadcast_to(c.b, c.in(1), c.ints(0, "shape"))}; };
+  handlers[MIRROR_PAD] = handlers[PAD] = handlers[PADV2] = import_pad;
+  handlers[RANGE] = import_range;
+  handlers[RANK] = [](Call& c) { return Values{ops::int_constant(c.b, {}, {c.raw(0).rank()}, DType::i32)}; };
+  handlers[RESHAPE] = import_reshape;
+  handlers[REVERSE_V2] = import_reverse;
+  handlers[SHAPE] = [](Call& c) { return list_constant(c, c.raw(0).shape()); };
+  handlers[SPACE_TO_BATCH_ND] = import_space_to_batch;
+  handlers[SPACE_TO_DEPTH] = [](Call& c) { return Values{ops::space_to_depth(c.b, c.in(0, 4), c.options.count)}; };
+  handlers[SPLIT] = import_split;
+  handlers[SPLIT_V] = import_split_v;
+  handlers[SQUEEZE] = import_squeeze;
+  handlers[TILE] = [](Call& c) {
+    return Values{ops::tile(c.b, c.in(0), c.ints(1, "list of repeats", c.raw(0).rank()))};
+  };
+  handlers[TRANSPOSE] = [](Call& c) {
+    return Values{ops::transpose(c.b, c.in(0), c.ints(1, "permutation", c.raw(0).rank()))};
+  };
+  handlers[UNPACK] = import_unpack;
+  handlers[ZEROS_LIKE] = [](Call& c) {
+    return Values{c.b.constant(Tensor(c.declared().with_shape(c.raw(0).shape())))};
+  };
+}
+
+}  // namespace firn::tflite
