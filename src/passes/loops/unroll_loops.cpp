@@ -1,13 +1,13 @@
 // loop(body, steps) -> body, body, ...
-#include "ir/loop.h"
+#include "passes/loops/unroll_loops.h"
+
 #include "ir/rewrite.h"
 #include "ops/build.h"
 #include "passes/passes.h"
 
 namespace firn::passes {
-namespace {
 
-Values unrolled(Builder& b, const Loop& loop, const Values& inputs) {
+Values add_unrolled(Builder& b, const Loop& loop, const Values& inputs) {
   Values arguments = inputs;
   std::vector<Values> sequences(loop.body.outputs().size() - loop.carried, Values(loop.steps));
   for (int64_t turn = 0; turn < loop.steps; ++turn) {
@@ -22,13 +22,11 @@ Values unrolled(Builder& b, const Loop& loop, const Values& inputs) {
   return arguments;
 }
 
-}  // namespace
-
 Graph unroll_loops(const Graph& graph) {
   return rewrite(graph, [](Rewriter& rewriter, const Node& node) -> std::optional<Values> {
     const Loop* loop = node.op.as<Loop>();
     if (loop == nullptr) return std::nullopt;
-    return unrolled(rewriter.builder(), *loop, rewriter[node.inputs]);
+    return add_unrolled(rewriter.builder(), *loop, rewriter[node.inputs]);
   });
 }
 

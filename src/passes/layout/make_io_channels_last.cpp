@@ -1,0 +1,97 @@
+// input [N, C, H, W] -> transpose(input [N, H, W, C]), and likewise for outputs; sink_transposes cancels them.
+//
+// A tensor is a channels-first image if a transpose to NHWC leads from it to a spatial operator, or back. Sizes say
+// nothing about that.
+#include "passes/disjoint_sets.h"
+#include "passes/layout/axis_ops.h"
+#include "passes/layout/strided.h"
+#include "passes/match.h"
+#include "passes/rewrites.h"
+
+namespace firn::passes {
+namespace {
+
+Axes to_channels_last() { return {0, 2, 3, 1}; }
+Axes to_channels_first() { return {0, 3, 1, 2}; }
+
+/// Whether `node` is this transpose, or the reshape that it becomes when only axes of size 1 move.
+bool transposes_by(const Node& node, const Axes& permutation) {
+  if (const auto* transpose = node.op.as<ops::Transpose>()) return transpose->permutation == permutation;
+  if (!is_any<ops::Reshape>(node.op) || node.inputs[0].rank() != 4) return false;
+  const Strided moved = Strided::row_major(node.inputs[0].shape()).transposed(permutation);
+  return moved.is_in_order() && moved.shape() == node.output().shape();
+}
+
+/// For the last node of a channel or pixel shuffle, reshape(transpose(reshape(image))), that image; else empty.
+Value shuffled_image(const Node& node) {
+  if (!is_any<ops::Reshape>(node.op) || node.inputs[0].rank() <= 4) return {};
+  if (node.inputs[0].made_by<ops::Transpose>() == nullptr) return {};
+  const Value split = node.inputs[0].producer()->inputs[0];
+  return split.made_by<ops::Reshape>() != nullptr ? split.producer()->inputs[0] : Value();
+}
+
+bool is_spatial(const Op& op) { return window_of(op) != nullptr || is_any<ops::TransposeConv, ops::Resize>(op); }
+
+/// Groups the tensors of rank 4 whose axes mean the same.
+DisjointSets same_layout_sets(const Graph& graph) {
+  DisjointSets sets(graph.value_count());
+  for (const Node* node : graph.nodes()) {
+    const auto join = [&](Value input) {
+      const bool images = input && input.rank() == 4 && node->output().rank() == 4;
+      if (images && input.constant() == nullptr) sets.join(input.id(), node->output().id());
+    };
+    if (works_in_any_order(*node)) {
+      for (const Value input : data_inputs(*node)) join(input);
+    } else if (is_spatial(node->op) || is_any<ops::Softmax, ops::L2Normalize, ops::Dense>(node->op)) {
+      join(node->inputs[0]);
+    } else {
+      join(shuffled_image(*node));
+    }
+  }
+  return sets;
+}
+
+/// By value id.
+std::vector<bool> channels_first_images(const Graph& graph) {
+  DisjointSets sets = same_layout_sets(graph);
+  std::vector<bool> last(graph.value_count());
+  for (const Node* node : graph.nodes()) {
+    if (is_spatial(node->op)) last[sets.find(node->output().id())] = true;
+  }
+  std::vector<bool> first(graph.value_count());
+  for (const Node* node : graph.nodes()) {
+    if (!is_any<ops::Transpose, ops::Reshape>(node->op)) continue;
+    const size_t from = sets.find(node->inputs[0].id());
+    const size_t to = sets.find(node->output().id());
+    if (last[to] && !last[from] && transposes_by(*node, to_channels_last())) first[from] = true;
+    if (last[from] && !last[to] && transposes_by(*node, to_channels_first())) first[to] = true;
+  }
+  std::vector<bool> images(graph.value_count());
+  for (size_t id = 0; id < images.size(); ++id) images[id] = first[sets.find(id)];
+  return images;
+}
+
+}  // namespace
+
+Graph make_io_channels_last(const Graph& graph) {
+  const std::vector<bool> is_image = channels_first_images(graph);
+  Rewriter rewriter(graph);
+  Builder& b = rewriter.builder();
+  for (const auto& [name, value] : graph.inputs()) {
+    if (is_image[value.id()]) {
+      const Value input = b.input(name, value.type().with_shape(permuted(value.shape(), to_channels_last())));
+      rewriter.bind(value, ops::transpose(b, input, to_channels_first()));
+    } else {
+      rewriter.bind(value, b.input(name, value.type()));
+    }
+  }
+  rewriter.copy_states();
+  for (const Node* node : graph.nodes()) rewriter.copy(*node);
+  for (const auto& [name, value] : graph.outputs()) {
+    b.output(name, is_image[value.id()] ? ops::transpose(b, rewriter[value], to_channels_last()) : rewriter[value]);
+  }
+  rewriter.copy_state_updates();
+  return b.finish();
+}
+
+}  // namespace firn::passes

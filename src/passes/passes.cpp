@@ -1,0 +1,63 @@
+#include "passes/passes.h"
+
+#include "passes/rewrites.h"
+
+namespace firn::passes {
+namespace {
+
+class Pipeline {
+ public:
+  Pipeline(Graph graph, const PassObserver& observer) : graph_(std::move(graph)), observer_(observer) {}
+
+  void run(std::string_view name, Graph (*pass)(const Graph&)) {
+    graph_ = pass(graph_);
+    if (observer_) observer_(name, graph_);
+  }
+  [[nodiscard]] const Graph& graph() const { return graph_; }
+
+ private:
+  Graph graph_;
+  const PassObserver& observer_;
+};
+
+}  // namespace
+
+Graph optimize(const Graph& graph, const Options& options) {
+  Pipeline pipeline(graph, options.observer);
+  if (options.channels_last_io) pipeline.run("make_io_channels_last", make_io_channels_last);
+
+  pipeline.run("carry_last_steps", carry_last_steps);
+  pipeline.run("trim_loops", trim_loops);
+  pipeline.run("hoist_from_loops", hoist_from_loops);
+
+  pipeline.run("remove_identities", remove_identities);
+  pipeline.run("merge_movement", merge_movement);
+  pipeline.run("canonicalize_arithmetic", canonicalize_arithmetic);
+  // Before the layout changes, while all the parts of a function still have one shape.
+  pipeline.run("recognize_gated_activations", recognize_gated_activations);
+  pipeline.run("recognize_functions", recognize_functions);
+
+  pipeline.run("sink_transposes", sink_transposes);
+  // What stood on both sides of a transpose is adjacent now.
+  pipeline.run("remove_identities", remove_identities);
+  pipeline.run("merge_movement", merge_movement);
+
+  pipeline.run("fuse_padding", fuse_padding);
+  pipeline.run("fold_affine_into_previous", fold_affine_into_previous);
+  pipeline.run("fold_affine_into_next", fold_affine_into_next);
+  pipeline.run("merge_affine", merge_affine);
+  pipeline.run("fuse_activations", fuse_activations);
+  return pipeline.graph();
+}
+
+Graph optimize_integer(const Graph& graph, const IntegerOptions& options) {
+  Pipeline pipeline(graph, options.observer);
+  // In a fake-quantized model, conversions stood between these operators until it became integer.
+  pipeline.run("fuse_padding", fuse_padding);
+  pipeline.run("fuse_activations", fuse_activations);
+  if (options.fold_channels) pipeline.run("fold_channels", fold_channels);
+  if (options.lookup_tables) pipeline.run("tabulate_functions", tabulate_functions);
+  return pipeline.graph();
+}
+
+}  // namespace firn::passes
