@@ -142,7 +142,8 @@ void expect_quantized_operand(const Binary& op, const Type& type) {
   if (picks_an_operand(op.kind)) {
     expect_per_tensor(name, type);
   } else if (op.rescales()) {
-    expect_real(name, type, {DType::i8, DType::i16});
+    expect_real(name, type, {DType::i8, op.kind == div ? DType::i8 : DType::i16});
+    expect_symmetric_int16(name, type);
   } else if (op.kind >= equal && op.kind <= greater_equal) {
     expect_real(name, type, {DType::i8});
   } else {

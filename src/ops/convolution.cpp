@@ -120,6 +120,10 @@ void expect_convolution(std::string_view op, Types inputs, const Window& window,
   expect_rank(op, "input", inputs[0], 4);
   expect_rank(op, "a filter", inputs[1], 4);
   expect_layer(op, inputs, channel_axis);
+  if (op != Conv::kName && inputs[0].dtype == DType::i16 && inputs[2].dtype != DType::i64) {
+    throw error("bad-type", "{} on int16 input needs an int64 bias, not {}", op, to_string(inputs[2].dtype))
+        .help("quantize the model again with int64 biases");
+  }
   const Shape& filter = inputs[1].shape;
   if (filter[1] != window.y.size || filter[2] != window.x.size) {
     throw error("bad-shape", "{} has a {}x{} window, but a {}x{} filter", op, window.y.size, window.x.size, filter[1],

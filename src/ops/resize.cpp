@@ -103,7 +103,7 @@ Type Resize::infer(Types inputs) const {
   expect_rank(kName, "input", input, 4);
   expect_not_empty(kName, "input", input);
   expect_per_tensor(kName, input);
-  if (kind == Kind::bilinear) expect_real("bilinear resize", input, {DType::i8, DType::i16});
+  if (kind == Kind::bilinear) expect_real("bilinear resize", input, {DType::i8});
   if (height < 1 || width < 1) throw error("bad-attribute", "cannot resize an image to {}x{}", height, width);
   if (align_corners && half_pixel) {
     throw error("bad-attribute", "resize has both aligned corners and half-pixel centres").help("choose one of them");

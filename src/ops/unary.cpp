@@ -106,13 +106,14 @@ Element quantized_unary_element(Unary::Kind kind, const Type& input) {
     case sigmoid:
     case tanh:
       expect_real(to_string(kind), input, {DType::i8, DType::i16});
+      expect_symmetric_int16(to_string(kind), input);
       if (!narrow) return {DType::i16, Quant::uniform(0x1p-15F, 0)};
       return {DType::i8, kind == tanh ? Quant::uniform(0x1p-7F, 0) : Quant::uniform(0x1p-8F, -128)};
     case abs:
-    case rsqrt:
     case leaky_relu:
       expect_real(to_string(kind), input, {DType::i8, DType::i16});
       return input.element();
+    case rsqrt:
     case elu:
     case hard_swish:
       expect_real(to_string(kind), input, {DType::i8});

@@ -99,8 +99,12 @@ void expect_layer(std::string_view op, Types inputs, int64_t channel_axis) {
     throw error("bad-type", "{} on {} input cannot have a {} bias", op, to_string(input.dtype), to_string(bias.dtype))
         .help("use an int32 bias for int8 input, and an int64 bias for int16 input");
   }
-  if (input.dtype == DType::i16 && input.quant.zero_point() != 0) {
-    throw error("bad-quantization", "{} needs int16 input whose zero point is 0, not {}", op, input.quant.zero_point())
+  expect_symmetric_int16(op, input);
+}
+
+void expect_symmetric_int16(std::string_view op, const Type& type) {
+  if (type.dtype == DType::i16 && type.is_quantized() && type.quant.zero_point() != 0) {
+    throw error("bad-quantization", "{} needs int16 input whose zero point is 0, not {}", op, type.quant.zero_point())
         .help("quantize int16 activations symmetrically");
   }
 }

@@ -20,6 +20,8 @@ void expect_same_element(std::string_view op, const Type& a, const Type& b);
 void expect_per_tensor(std::string_view op, const Type& type);
 /// Float32, or quantized with one scale as one of `quantized`.
 void expect_real(std::string_view op, const Type& type, std::initializer_list<DType> quantized);
+/// A zero point of 0, if the type is quantized int16.
+void expect_symmetric_int16(std::string_view op, const Type& type);
 /// The weights and the bias fit the input. The weights have their output channels along `channel_axis`.
 void expect_layer(std::string_view op, Types inputs, int64_t channel_axis);
 
