@@ -1,0 +1,1 @@
+firn_tests(bench firn_bench)
