@@ -1,0 +1,168 @@
+#include "import/keras/convert.h"
+
+#include <algorithm>
+
+#include "import/keras/layers/table.h"
+#include "support/limits.h"
+
+namespace firn::keras {
+namespace {
+
+Diagnostic unsupported_layer(const Layer& layer) {
+  if (layer.class_name == "Lambda") {
+    return error("unsupported", "the Lambda layer \"{}\" is Python code, which firn never runs", layer.name);
+  }
+  if (layer.role == Layer::Role::operation) {
+    return error("unsupported", "the operation {} is not supported",
+                 layer.config["function"].text_or(layer.class_name));
+  }
+  return error("unsupported", "the layer class {} is not supported", layer.class_name)
+      .note(layer.role == Layer::Role::foreign ? "it is defined outside Keras, and its code is not in the file"
+                                               : "firn knows Keras's common built-in layers, and no custom ones");
+}
+
+/// Reports `layer` if it has no converter, and likewise the layers that it wraps. True if all have one.
+bool check_supported(Conversion& conversion, const Layer& layer) {
+  if (layer.role != Layer::Role::input && layer.role != Layer::Role::model && find_kind(layer) == nullptr) {
+    if (conversion.refused.insert(&layer).second) {
+      conversion.diagnostics.add(unsupported_layer(layer).at(layer.origin()).help(std::string(kExportAdvice)));
+    }
+    return false;
+  }
+  bool supported = true;
+  for (const Layer& child : layer.children) supported &= check_supported(conversion, child);
+  return supported;
+}
+
+Signals convert_nested_model(Call& call) {
+  const Layer& model = call.layer;
+  Signals inputs = call.inputs();
+  if (inputs.size() != model.inputs.size()) {
+    throw error("bad-model", "the nested model has {} inputs, but is given {}", model.inputs.size(), inputs.size());
+  }
+  const Value mask = call.mask();
+  if (inputs.size() == 1) inputs[0].mask = mask;
+  std::map<size_t, Signal> given;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    // A model converts its arguments to the types of its inputs.
+    const Config& dtype = model.children[model.inputs[i].layer].config["dtype"];
+    const Value value = dtype.is_null() ? inputs[i].value : ops::cast(call.b, inputs[i].value, parse_dtype(dtype));
+    given[model.inputs[i].layer] = {value, inputs[i].mask};
+  }
+  return convert_model(call.conversion, model, given, model.outputs);
+}
+
+Signals convert_known(Call& call) {
+  const Layer& layer = call.layer;
+  if (++call.conversion.calls > limits::kNodes) {
+    throw error("limit", "the model calls layers more than {} times", limits::kNodes);
+  }
+  if (layer.weight_problem) throw Diagnostic(*layer.weight_problem);
+  if (layer.role == Layer::Role::input) return call.inputs();
+  if (layer.role == Layer::Role::model) return convert_nested_model(call);
+  if (layer.role == Layer::Role::layer) parse_dtype(layer.config["dtype"]);  // refuses Keras's quantized layers
+
+  const LayerKind& kind = *find_kind(layer);
+  Signals results = kind.convert(call);
+  if (kind.masking == Masking::keeps) results.front().mask = call.mask();
+  call.ignore({"mask"});
+  return results;
+}
+
+/// A depth-first walk with its own stack, because models can be thousands of layers deep.
+class ModelWalk {
+ public:
+  ModelWalk(Conversion& conversion, const Layer& model, const std::map<size_t, Signal>& given)
+      : conversion_(conversion), model_(model) {
+    for (const auto& [layer, signal] : given) results_[{layer, 0}] = {signal};
+  }
+
+  void visit(const TensorRef& root) {
+    std::vector<std::pair<Key, bool>> stack = {{{root.layer, root.call}, false}};
+    std::set<Key> open;
+    while (!stack.empty()) {
+      const auto [key, arguments_done] = stack.back();
+      stack.pop_back();
+      if (results_.contains(key)) continue;
+      const Layer& layer = model_.children[key.first];
+      if (key.second >= layer.calls.size()) {
+        throw error("bad-option", "the outputs depend on \"{}\", which is not among the inputs", layer.name)
+            .help("add it to --inputs");
+      }
+      const CallSite& site = layer.calls[key.second];
+      if (arguments_done) {
+        results_[key] = attempt(layer, site);
+        continue;
+      }
+      if (!open.insert(key).second) throw error("bad-model", "the layer depends on its own result").at(layer.origin());
+      stack.emplace_back(key, true);
+      for (auto tensor = site.tensors.rbegin(); tensor != site.tensors.rend(); ++tensor) {
+        stack.push_back({{tensor->layer, tensor->call}, false});
+      }
+    }
+  }
+
+  /// Throws AlreadyReported if one of them could not be converted.
+  [[nodiscard]] Signals signals(const std::vector<TensorRef>& tensors) const {
+    Signals found;
+    for (const TensorRef& tensor : tensors) {
+      const Signals& results = results_.at({tensor.layer, tensor.call});
+      if (results.empty()) throw AlreadyReported();
+      if (tensor.result >= results.size()) {
+        throw error("bad-model", "the model uses result {} of a layer that has {}", tensor.result, results.size())
+            .at(model_.children[tensor.layer].origin());
+      }
+      found.push_back(results[tensor.result]);
+    }
+    return found;
+  }
+
+ private:
+  using Key = std::pair<size_t, size_t>;  // a layer and one of its calls
+
+  Signals attempt(const Layer& layer, const CallSite& site) {
+    try {
+      if (!check_supported(conversion_, layer)) return {};
+      return convert_call(conversion_, layer, site, signals(site.tensors));
+    } catch (const AlreadyReported&) {
+      if (conversion_.calls > limits::kNodes) throw;
+      return {};
+    }
+  }
+
+  Conversion& conversion_;
+  const Layer& model_;
+  std::map<Key, Signals> results_;  // empty after an error
+};
+
+}  // namespace
+
+Signals convert_call(Conversion& conversion, const Layer& layer, const CallSite& site, Signals tensors) {
+  const Origin outer = conversion.builder.origin();
+  conversion.builder.set_origin(layer.origin());
+  try {
+    Call call(conversion, layer, site, std::move(tensors));
+    Signals results = convert_known(call);
+    call.check_all_read();
+    conversion.builder.set_origin(outer);
+    return results;
+  } catch (Diagnostic& problem) {
+    if (conversion.refused.insert(&layer).second) conversion.diagnostics.add(problem.at(layer.origin()));
+    throw AlreadyReported();
+  }
+}
+
+Signals convert_call(Conversion& conversion, const Layer& layer, const Signals& inputs) {
+  CallSite site{.positional = {{.kind = Config::Kind::list}}};
+  for (size_t i = 0; i < inputs.size(); ++i) site.positional[0].items.push_back(Config::tensor_at(i));
+  return convert_call(conversion, layer, site, inputs);
+}
+
+Signals convert_model(Conversion& conversion, const Layer& model, const std::map<size_t, Signal>& given,
+                      const std::vector<TensorRef>& wanted) {
+  ModelWalk walk(conversion, model, given);
+  for (const TensorRef& tensor : wanted) walk.visit(tensor);
+  return walk.signals(wanted);
+}
+
+}  // namespace firn::keras

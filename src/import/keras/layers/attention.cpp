@@ -1,0 +1,189 @@
+// Attention layers.
+#include <cmath>
+
+#include "import/keras/layers/shared.h"
+
+namespace firn::keras {
+namespace {
+
+/// [queries, keys], true where the key is not later than the query.
+Value causal_mask(Builder& b, int64_t queries, int64_t keys) {
+  std::vector<int64_t> allowed(element_count({queries, keys}));
+  for (int64_t i = 0; i < std::ssize(allowed); ++i) allowed[i] = i % keys <= i / keys ? 1 : 0;
+  return ops::int_constant(b, {queries, keys}, allowed, DType::boolean);
+}
+
+/// An argument of a multi-head layer, with the mask that is given for it or that it carries.
+Signal attention_operand(Call& call, size_t position, std::string_view name) {
+  const Signals given = call.signals(call.argument(position, {name}));
+  const Config& mask = call.keyword(fmt::format("{}_mask", name));
+  if (given.empty()) return {};
+  if (given[0].value.rank() < 3) throw error("bad-shape", "the {} needs batch, step and feature axes", name);
+  return {ops::cast(call.b, given[0].value, DType::f32),
+          mask.is_null() ? given[0].mask : ops::cast(call.b, call.tensor(mask), DType::boolean)};
+}
+
+/// [batch, ..., features] -> [batch, heads, steps, size], where the steps are all the axes between.
+Value project_to_heads(Call& call, Value x, int64_t heads, int64_t size, double scale = 1) {
+  Builder& b = call.b;
+  const Value kernel = ops::reshape(b, call.weight({x.size(-1), heads, size}), {x.size(-1), -1});
+  Value bias = call.bias({heads, size});
+  if (bias) bias = ops::mul(b, ops::reshape(b, bias, {-1}), scale);
+  const Value projected = ops::dense(b, x, ops::transpose(b, ops::mul(b, kernel, scale), {1, 0}), bias);
+  return ops::transpose(b, ops::reshape(b, projected, {x.size(0), -1, heads, size}), {0, 2, 1, 3});
+}
+
+/// The reverse: to the leading axes of `query`, followed by `features`.
+Value project_from_heads(Call& call, Value attended, Value query, const Shape& features) {
+  Builder& b = call.b;
+  const int64_t width = attended.size(1) * attended.size(3);
+  Shape kernel_shape = {attended.size(1), attended.size(3)};
+  kernel_shape.insert(kernel_shape.end(), features.begin(), features.end());
+  const Value kernel = ops::transpose(b, ops::reshape(b, call.weight(kernel_shape), {width, -1}), {1, 0});
+  Value bias = call.bias(features);
+  if (bias) bias = ops::reshape(b, bias, {-1});
+  const Value joined = ops::reshape(b, ops::transpose(b, attended, {0, 2, 1, 3}), {query.size(0), -1, width});
+  Shape shape(query.shape().begin(), query.shape().end() - 1);
+  shape.insert(shape.end(), features.begin(), features.end());
+  return ops::reshape(b, ops::dense(b, joined, kernel, bias), shape);
+}
+
+/// Broadcasts to [batch, heads, queries, keys]; none if nothing is masked.
+Value multi_head_mask(Call& call, const Signal& query, const Signal& value, const Signal& key) {
+  Builder& b = call.b;
+  Value mask = query.mask ? ops::unsqueeze(b, query.mask, {-1}) : Value();
+  if (const Value keys = both_masks(b, value.mask, key.mask)) mask = both_masks(b, mask, ops::unsqueeze(b, keys, {-2}));
+  if (call.keyword("use_causal_mask").flag_or(false)) {
+    mask = both_masks(b, mask, causal_mask(b, query.value.size(1), value.value.size(1)));
+  }
+  if (mask && mask.rank() == 3) mask = ops::unsqueeze(b, mask, {1});
+  if (const Config& given = call.keyword("attention_mask"); !given.is_null()) {
+    const Value allowed = ops::cast(b, call.tensor(given), DType::boolean);
+    mask = both_masks(b, mask, allowed.rank() == 3 ? ops::unsqueeze(b, allowed, {1}) : allowed);
+  }
+  if (mask && query.value.rank() != 3) throw call.unsupported("a mask over several attention axes");
+  return mask;
+}
+
+struct HeadSizes {
+  int64_t query_heads = 0;
+  int64_t key_heads = 0;
+  int64_t key = 0;
+  int64_t value = 0;
+};
+
+Signals attend_with_heads(Call& call, const HeadSizes& sizes) {
+  Builder& b = call.b;
+  call.ignore({"query_shape", "key_shape", "value_shape", "flash_attention"});
+  const Signal query = attention_operand(call, 0, "query");
+  const Signal value = attention_operand(call, 1, "value");
+  Signal key = attention_operand(call, 2, "key");
+  if (!query.value || !value.value) throw error("bad-model", "the layer needs a query and a value");
+  if (!key.value) key = value;
+  const int64_t rank = query.value.rank();
+  if (const Config& axes = call.option("attention_axes"); !axes.is_null()) {
+    const Axes given = axes.integers();
+    for (int64_t i = 0; i < rank - 2; ++i) {
+      if (std::ssize(given) != rank - 2 || given[i] != i + 1) throw call.unsupported("attention over only some axes");
+    }
+  }
+  if (sizes.key_heads < 1 || sizes.query_heads % sizes.key_heads != 0) throw error("bad-model", "bad numbers of heads");
+
+  const double scale = 1 / std::sqrt(static_cast<double>(sizes.key));
+  const Value queries = project_to_heads(call, query.value, sizes.query_heads, sizes.key, scale);
+  Value keys = project_to_heads(call, key.value, sizes.key_heads, sizes.key);
+  Value values = project_to_heads(call, value.value, sizes.key_heads, sizes.value);
+  if (const int64_t repeats = sizes.query_heads / sizes.key_heads; repeats > 1) {
+    keys = repeat_elements(b, keys, 1, repeats);
+    values = repeat_elements(b, values, 1, repeats);
+  }
+  const Value mask = multi_head_mask(call, query, value, key);
+  Value weights = masked_softmax(b, b.add(ops::MatMul{.transpose_b = true}, {queries, keys}), mask);
+  const bool returns_scores = call.keyword("return_attention_scores").flag_or(false);
+  // Off its fast path, Keras 3 gives a query that may see nothing weights of zero instead of equal ones.
+  if (mask && call.is_keras3() && (returns_scores || call.option("dropout").number_or(0) > 0)) {
+    weights = ops::select(b, mask, weights, ops::scalar_like(b, weights, 0));
+  }
+
+  const Config& features = call.option("output_shape");
+  const Value output = project_from_heads(call, ops::matmul(b, weights, values), query.value,
+                                          features.is_null() ? Shape{query.value.size(-1)} : features.integers());
+  Signals results = {{output, query.mask}};
+  if (returns_scores) {
+    Shape shape = {weights.size(0), weights.size(1)};
+    for (const Value x : {query.value, key.value})
+      shape.insert(shape.end(), x.shape().begin() + 1, x.shape().end() - 1);
+    results.emplace_back(ops::reshape(b, weights, shape));
+  }
+  return results;
+}
+
+Signals multi_head_attention_layer(Call& call) {
+  const int64_t heads = call.required("num_heads").integer();
+  const int64_t key = call.required("key_dim").integer();
+  return attend_with_heads(call, {heads, heads, key, call.option("value_dim").integer_or(key)});
+}
+
+Signals grouped_query_attention_layer(Call& call) {
+  const int64_t size = call.required("head_dim").integer();
+  return attend_with_heads(
+      call, {call.required("num_query_heads").integer(), call.required("num_key_value_heads").integer(), size, size});
+}
+
+/// [batch, queries, keys], for Attention and AdditiveAttention.
+Value single_head_scores(Call& call, Value query, Value key) {
+  Builder& b = call.b;
+  const bool is_additive = call.layer.class_name == "AdditiveAttention";
+  const std::string mode = call.option("score_mode").text_or("dot");
+  const bool has_scale = call.option("use_scale").flag_or(is_additive);
+  const Value scale = has_scale ? call.weight(is_additive ? Shape{query.size(-1)} : Shape{}) : Value();
+  const auto scaled = [&](Value x) { return scale ? ops::mul(b, x, scale) : x; };
+  if (!is_additive && mode == "dot") return scaled(b.add(ops::MatMul{.transpose_b = true}, {query, key}));
+
+  const Value sums = ops::add(b, ops::unsqueeze(b, query, {-2}), ops::unsqueeze(b, key, {-3}));
+  if (is_additive) return ops::reduce(b, ReduceKind::sum, scaled(ops::unary(b, UnaryKind::tanh, sums)), {-1}, false);
+  if (mode != "concat") throw call.unsupported(fmt::format("score_mode=\"{}\"", mode));
+  const Value scores = ops::reduce(b, ReduceKind::sum, ops::unary(b, UnaryKind::tanh, scaled(sums)), {-1}, false);
+  return ops::mul(b, scores, call.weight({}));
+}
+
+Signals single_head_attention_layer(Call& call) {
+  Builder& b = call.b;
+  Signals inputs = call.inputs();
+  if (inputs.size() != 2 && inputs.size() != 3) throw error("bad-model", "the layer takes a query, a value and a key");
+  const std::vector<Config>& masks = call.keyword("mask").items;
+  for (size_t i = 0; i < masks.size() && i < 2; ++i) {
+    if (!masks[i].is_null()) inputs[i].mask = ops::cast(b, call.tensor(masks[i]), DType::boolean);
+  }
+  const Signal query = inputs[0];
+  const Signal value = inputs[1];
+  const Value scores = single_head_scores(call, query.value, inputs.back().value);
+
+  Value mask = value.mask ? ops::unsqueeze(b, value.mask, {-2}) : Value();
+  const bool was_causal = call.option("causal").flag_or(false);  // an option before Keras 2.10
+  if (call.keyword("use_causal_mask").flag_or(false) || was_causal) {
+    mask = both_masks(b, mask, causal_mask(b, scores.size(-2), scores.size(-1)));
+  }
+  Value weights = masked_softmax(b, scores, mask);
+  if (value.mask && call.is_keras3()) weights = ops::select(b, mask, weights, ops::scalar_like(b, weights, 0));
+  Signals results = {{where_unmasked(b, query.mask, ops::matmul(b, weights, value.value), 0), query.mask}};
+  if (call.keyword("return_attention_scores").flag_or(false)) results.emplace_back(weights);
+  return results;
+}
+
+WeightCount single_head_weights(const Config& config) {
+  return {(config["use_scale"].flag_or(false) ? 1U : 0U) + (config["score_mode"].string == "concat" ? 1U : 0U)};
+}
+
+}  // namespace
+
+std::span<const LayerKind> attention_layers() {
+  static constexpr LayerKind kinds[] = {
+      {"MultiHeadAttention", multi_head_attention_layer, Masking::own, kernels_and_bias<4, 4>},
+      {"GroupedQueryAttention", grouped_query_attention_layer, Masking::own, kernels_and_bias<4, 4>},
+      {"Attention AdditiveAttention", single_head_attention_layer, Masking::own, single_head_weights},
+  };
+  return kinds;
+}
+
+}  // namespace firn::keras

@@ -1,0 +1,71 @@
+#include "import/keras/layers/shared.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace firn::keras {
+
+Value masked_softmax(Builder& b, Value scores, Value mask) {
+  constexpr double kExcluded = -1e9;  // Keras's own, which makes a row without any place uniform
+  return ops::softmax(b, mask ? ops::select(b, mask, scores, ops::scalar_like(b, scores, kExcluded)) : scores, -1);
+}
+
+Value where_unmasked(Builder& b, Value mask, Value x, double fill) {
+  if (!mask) return x;
+  while (mask.rank() < x.rank()) mask = ops::unsqueeze(b, mask, {-1});
+  return ops::select(b, mask, x, ops::scalar_like(b, x, fill));
+}
+
+Value both_masks(Builder& b, Value first, Value second) {
+  if (!first || !second || first == second) return first ? first : second;
+  return ops::binary(b, BinaryKind::logical_and, first, second);
+}
+
+Value l2_normalized(Builder& b, Value x, const Axes& axes, double least_square) {
+  constexpr double kOperatorsLeastSquare = 1e-12;
+  if (least_square == kOperatorsLeastSquare && sorted_axes(axes, x.rank()) == Axes{x.rank() - 1}) {
+    return b.add(ops::L2Normalize{}, {x});
+  }
+  const Value squares = ops::reduce(b, ReduceKind::sum, ops::mul(b, x, x), axes, true);
+  return ops::mul(b, x, ops::unary(b, UnaryKind::rsqrt, ops::binary(b, BinaryKind::max, squares, least_square)));
+}
+
+Axes sorted_axes(const Axes& axes, int64_t rank) {
+  Axes sorted;
+  for (const int64_t axis : axes) sorted.push_back(normalize_axis(axis, rank));
+  std::ranges::sort(sorted);
+  if (std::ranges::adjacent_find(sorted) != sorted.end()) throw error("bad-model", "an axis is named twice");
+  return sorted;
+}
+
+bool is_channels_first(Call& call) {
+  const std::string format = call.option("data_format").text_or("channels_last");
+  if (format != "channels_first" && format != "channels_last") {
+    throw call.unsupported(fmt::format("data_format=\"{}\"", format));
+  }
+  return format == "channels_first";
+}
+
+Value resize_image(Call& call, Value x, int64_t height, int64_t width, const std::string& method) {
+  if (method != "nearest" && method != "bilinear") throw call.unsupported(fmt::format("{} interpolation", method));
+  const auto kind = method == "nearest" ? ops::Resize::Kind::nearest : ops::Resize::Kind::bilinear;
+  return call.b.add(ops::Resize{.kind = kind, .height = height, .width = width, .half_pixel = true}, {x});
+}
+
+int64_t spatial_rank(const Call& call) {
+  const std::string& name = call.layer.class_name;
+  return name.at(name.find_first_of("123")) - '0';
+}
+
+Value repeat_elements(Builder& b, Value x, int64_t axis, int64_t count) {
+  if (count < 1) throw error("bad-model", "cannot repeat {} times", count);
+  axis = normalize_axis(axis, x.rank());
+  const Value column = ops::unsqueeze(b, x, {axis + 1});
+  Shape repeated = column.shape();
+  repeated[axis + 1] = count;
+  Shape merged = x.shape();
+  merged[axis] *= count;
+  return ops::reshape(b, ops::broadcast_to(b, column, repeated), merged);
+}
+
+}  // namespace firn::keras

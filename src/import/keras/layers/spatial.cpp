@@ -1,0 +1,192 @@
+// Convolution and pooling.
+#include <algorithm>
+
+#include "import/keras/layers/shared.h"
+
+namespace firn::keras {
+namespace {
+
+/// A layer's input as [N, H, W, C], which is what the IR's operators take. A sequence is an image of one row.
+class ImageView {
+ public:
+  explicit ImageView(Call& call) : call_(call), rank_(spatial_rank(call)), channels_first_(is_channels_first(call)) {
+    image_ = call.input(rank_ + 2);
+    if (channels_first_) image_ = ops::move_axis(call.b, image_, 1, -1);
+    if (rank_ == 1) image_ = ops::unsqueeze(call.b, image_, {1});
+  }
+
+  [[nodiscard]] Value image() const { return image_; }
+  [[nodiscard]] int64_t channels() const { return image_.size(3); }
+
+  /// `y` in the layer's own layout.
+  [[nodiscard]] Value restored(Value y) const {
+    if (rank_ == 1) y = ops::squeeze(call_.b, y, {1});
+    return channels_first_ ? ops::move_axis(call_.b, y, -1, 1) : y;
+  }
+
+  /// As above, after the layer's activation, which stays next to the convolution unless it works along an axis.
+  [[nodiscard]] Value activated(Value y) const {
+    const Config& function = call_.option("activation");
+    const bool is_elementwise = function.is_text() && function.string.find("softmax") == std::string::npos;
+    return is_elementwise || !channels_first_ ? restored(activate(call_, y)) : activate(call_, restored(y));
+  }
+
+  /// An option with a number for each spatial axis, as (y, x).
+  [[nodiscard]] Shape pair(const Config& option, int64_t fallback) const {
+    Shape values = option.is_null() ? Shape(rank_, fallback) : option.integers(rank_);
+    if (rank_ == 1) values.insert(values.begin(), fallback);
+    return values;
+  }
+
+  /// Without padding.
+  [[nodiscard]] ops::Window window(std::string_view size_option) const {
+    const Config& size_entry = call_.required(size_option);
+    const bool strides_by_size = size_option == "pool_size" && call_.option("strides").is_null();
+    const Shape size = pair(size_entry, 1);
+    const Shape stride = strides_by_size ? size : pair(call_.option("strides"), 1);
+    const Shape dilation = pair(call_.option("dilation_rate"), 1);
+    if (std::min({size[0], size[1], stride[0], stride[1], dilation[0], dilation[1]}) < 1) {
+      throw error("bad-model", "a window's size, strides and dilation must be positive");
+    }
+    return {{size[0], stride[0], dilation[0]}, {size[1], stride[1], dilation[1]}};
+  }
+
+  [[nodiscard]] ops::Window padded(ops::Window window) const {
+    const std::string padding = call_.option("padding").text_or("valid");
+    if (padding == "same") return window.padded_same(image_.shape());
+    if (padding == "causal" && rank_ == 1) {
+      window.x.pad_before = window.x.extent() - 1;
+    } else if (padding != "valid") {
+      throw call_.unsupported(fmt::format("padding=\"{}\"", padding));
+    }
+    return window;
+  }
+
+  /// The next weight, as [KH, KW, third, fourth].
+  [[nodiscard]] Value kernel(const ops::Window& window, int64_t third, int64_t fourth) const {
+    const Shape shape = {window.y.size, window.x.size, third, fourth};
+    return ops::reshape(call_.b, call_.weight(Shape(shape.end() - rank_ - 2, shape.end())), shape);
+  }
+
+ private:
+  Call& call_;
+  int64_t rank_;
+  bool channels_first_;
+  Value image_;
+};
+
+Signals conv_layer(Call& call) {
+  call.ignore({"lora_rank", "lora_alpha"});
+  const ImageView view(call);
+  const ops::Window window = view.padded(view.window("kernel_size"));
+  const int64_t filters = call.required("filters").integer();
+  const int64_t groups = call.option("groups").integer_or(1);
+  if (groups < 1 || view.channels() % groups != 0) call.option("groups").expected("a divisor of the input's channels");
+  const Value filter = ops::transpose(call.b, view.kernel(window, view.channels() / groups, filters), {3, 0, 1, 2});
+  return {view.activated(ops::conv(call.b, view.image(), filter, call.bias({filters}), window, groups))};
+}
+
+/// The next weight, as the filter of a convolution with one group for each channel.
+Value depthwise_filter(Call& call, const ImageView& view, const ops::Window& window) {
+  call.ignore({"groups"});  // Keras 2 stores it, and does not use it
+  const Value kernel = view.kernel(window, view.channels(), call.option("depth_multiplier").integer_or(1));
+  return ops::transpose(call.b, ops::reshape(call.b, kernel, {window.y.size, window.x.size, 1, -1}), {3, 0, 1, 2});
+}
+
+Signals depthwise_layer(Call& call) {
+  const ImageView view(call);
+  const ops::Window window = view.padded(view.window("kernel_size"));
+  const Value filter = depthwise_filter(call, view, window);
+  const Value bias = call.bias({filter.size(0)});
+  return {view.activated(ops::conv(call.b, view.image(), filter, bias, window, view.channels()))};
+}
+
+Signals separable_layer(Call& call) {
+  const ImageView view(call);
+  const ops::Window window = view.padded(view.window("kernel_size"));
+  const Value spread =
+      ops::conv(call.b, view.image(), depthwise_filter(call, view, window), {}, window, view.channels());
+  const int64_t filters = call.required("filters").integer();
+  const Value pointwise = ops::transpose(call.b, view.kernel({}, spread.size(3), filters), {3, 0, 1, 2});
+  return {view.activated(ops::conv(call.b, spread, pointwise, call.bias({filters}), {}))};
+}
+
+/// `extra` is the output padding, or negative if there is none.
+void pad_transposed(ops::WindowAxis& axis, int64_t input, bool same, int64_t extra) {
+  const int64_t full = (input - 1) * axis.stride + axis.extent();
+  int64_t output = input * axis.stride + (same ? 0 : std::max<int64_t>(axis.extent() - axis.stride, 0));
+  if (extra >= 0) output = full - (same ? axis.extent() / 2 * 2 : 0) + extra;
+  axis.pad_before = same ? std::max<int64_t>(full - output, 0) / 2 : 0;
+  axis.pad_after = full - output - axis.pad_before;
+}
+
+Signals conv_transpose_layer(Call& call) {
+  const ImageView view(call);
+  ops::Window window = view.window("kernel_size");
+  const std::string padding = call.option("padding").text_or("valid");
+  if (padding != "same" && padding != "valid") throw call.unsupported(fmt::format("padding=\"{}\"", padding));
+  if (call.option("groups").integer_or(1) != 1) throw call.unsupported("the option \"groups\"");
+  const Shape extra = view.pair(call.option("output_padding"), -1);
+  pad_transposed(window.y, view.image().size(1), padding == "same", extra[0]);
+  pad_transposed(window.x, view.image().size(2), padding == "same", extra[1]);
+  const int64_t filters = call.required("filters").integer();
+  const Value filter = ops::transpose(call.b, view.kernel(window, filters, view.channels()), {2, 0, 1, 3});
+  return {view.activated(ops::transpose_conv(call.b, view.image(), filter, call.bias({filters}), window))};
+}
+
+template <ops::Pool::Kind Kind>
+Signals pooling_layer(Call& call) {
+  const ImageView view(call);
+  return {view.restored(call.b.add(ops::Pool{Kind, view.padded(view.window("pool_size"))}, {view.image()}))};
+}
+
+template <ReduceKind Kind>
+Signals global_pooling_layer(Call& call) {
+  Builder& b = call.b;
+  const int64_t rank = spatial_rank(call);
+  const bool channels_first = is_channels_first(call);
+  const bool keep = call.option("keepdims").flag_or(false);
+  const Value x = call.input(rank + 2);
+  Axes axes;
+  for (int64_t i = 0; i < rank; ++i) axes.push_back(i + (channels_first ? 2 : 1));
+
+  const Value mask = Kind == ReduceKind::mean && rank == 1 ? call.mask() : Value();
+  if (!mask) return {ops::reduce(b, Kind, x, axes, keep)};
+  const Value counted = ops::unsqueeze(b, ops::cast(b, mask, DType::f32), {channels_first ? 1 : 2});
+  return {ops::div(b, ops::reduce(b, ReduceKind::sum, ops::mul(b, x, counted), axes, keep),
+                   ops::reduce(b, ReduceKind::sum, counted, axes, keep))};
+}
+
+Signals upsampling_2d_layer(Call& call) {
+  const ImageView view(call);
+  const Shape factor = view.pair(call.required("size"), 1);
+  const Value x = view.image();
+  const std::string method = call.option("interpolation").text_or("nearest");
+  return {view.restored(resize_image(call, x, x.size(1) * factor[0], x.size(2) * factor[1], method))};
+}
+
+Signals upsampling_1d_layer(Call& call) {
+  const ImageView view(call);
+  const int64_t steps = view.image().size(2) * call.required("size").integer();
+  return {view.restored(resize_image(call, view.image(), 1, steps, "nearest"))};
+}
+
+}  // namespace
+
+std::span<const LayerKind> spatial_layers() {
+  static constexpr LayerKind kinds[] = {
+      {"Conv1D Conv2D", conv_layer, Masking::own, kernels_and_bias<1>},
+      {"DepthwiseConv1D DepthwiseConv2D", depthwise_layer, Masking::own, kernels_and_bias<1>},
+      {"SeparableConv1D SeparableConv2D", separable_layer, Masking::own, kernels_and_bias<2>},
+      {"Conv1DTranspose Conv2DTranspose", conv_transpose_layer, Masking::own, kernels_and_bias<1>},
+      {"MaxPooling1D MaxPooling2D", pooling_layer<ops::Pool::Kind::max>},
+      {"AveragePooling1D AveragePooling2D", pooling_layer<ops::Pool::Kind::average>},
+      {"GlobalMaxPooling1D GlobalMaxPooling2D GlobalMaxPooling3D", global_pooling_layer<ReduceKind::max>},
+      {"GlobalAveragePooling1D GlobalAveragePooling2D GlobalAveragePooling3D", global_pooling_layer<ReduceKind::mean>},
+      {"UpSampling1D", upsampling_1d_layer},
+      {"UpSampling2D", upsampling_2d_layer},
+  };
+  return kinds;
+}
+
+}  // namespace firn::keras
