@@ -1,0 +1,182 @@
+// Chooses the real range of each value: backwards from the outputs, since a value need not cover what its readers
+// would clip or ignore; then widened wherever several values have to share a grid.
+#include <cmath>
+
+#include "ir/loop.h"
+#include "ops/build.h"
+#include "quantize/analysis/plan.h"
+#include "quantize/roles.h"
+
+namespace firn::quantize {
+namespace {
+
+class RangeChooser {
+ public:
+  RangeChooser(const Statistics& statistics, const ValueMap<Chain>& chains, Diagnostics& diagnostics)
+      : statistics_(statistics), chains_(chains), diagnostics_(diagnostics) {}
+
+  ValueMap<Range> choose(const Graph& graph) {
+    for (const Port& port : graph.inputs()) unclipped_.insert(port.value);
+    for (const Port& port : graph.outputs()) unclipped_.insert(port.value);
+    for_each_graph(graph, [&](const Graph& part) { choose_backwards(part); });
+    for_each_graph(graph, [&](const Graph& part) { tie_shared_grids(part); });
+
+    ValueMap<Interval> shared;
+    for (const auto& [value, range] : ranges_) {
+      Interval& hull = shared[ties_.leader(value)];
+      hull = hull.hull(range.chosen);
+    }
+    for (auto& [value, range] : ranges_) range.chosen = shared[ties_.leader(value)];
+    return std::move(ranges_);
+  }
+
+ private:
+  void choose_backwards(const Graph& graph) {
+    for (size_t i = graph.nodes().size(); i-- > 0;) {
+      const Node& node = *graph.nodes()[i];
+      for (const Value output : node.outputs) settle(graph, output);
+      note_needs(node);
+    }
+    for (const Port& input : graph.inputs()) settle(graph, input.value);
+    for (const State& state : graph.states()) settle(graph, state.current);
+  }
+
+  void settle(const Graph& graph, Value value) {
+    const Histogram* histogram = find_entry(statistics_.values, value);
+    if (histogram == nullptr) return;
+    Range& range = ranges_[value];
+    range.seen = histogram->extremes();
+    if (graph.is_result(value) || range.needed.empty()) range.needed = Interval::everything();
+    range.chosen =
+        unclipped_.contains(value) ? histogram->full_range(range.needed) : histogram->best_range(range.needed);
+    // Calibration seldom visits every row of an embedding.
+    if (value.made_by<ops::Gather>() != nullptr && value.producer()->inputs[0].constant() != nullptr) {
+      range.chosen = range.chosen.hull(histogram_of(*value.producer()->inputs[0].constant()).full_range(range.needed));
+    }
+  }
+
+  static Histogram histogram_of(const Tensor& constant) {
+    Histogram histogram;
+    histogram.add(constant.data<float>());
+    return histogram;
+  }
+
+  [[nodiscard]] Interval seen(Value value) const {
+    if (value.constant() != nullptr) return histogram_of(*value.constant()).extremes();
+    return statistics_.values.at(value).extremes();
+  }
+
+  void need(Value value, Interval interval) {
+    if (!is_float_activation(value)) return;
+    Interval& needed = ranges_[value].needed;
+    needed = needed.hull(interval.empty() ? Interval::everything() : interval);
+  }
+
+  void note_needs(const Node& node) {
+    const Value result = node.output();
+    if (const Chain* chain = find_entry(chains_, result)) {
+      if (!chain->is_inner) need(chain->root, informative_domain(chain->root, result));
+    } else if (const Histogram* logits = find_entry(statistics_.logits, result)) {
+      need(node.inputs[0], logits->full_range(Interval::everything()));
+    } else if (result.type().is_float() && selects_elements(node)) {
+      for (const Value input : node.inputs) need(input, ranges_[result].chosen);
+    } else if (result.type().is_float() && is_binary(&node, ops::Binary::Kind::add)) {
+      const Interval sum = ranges_[result].chosen;
+      for (const size_t k : {0, 1}) {
+        const Interval other = seen(node.inputs[1 - k]);
+        need(node.inputs[k], {sum.low - other.high, sum.high - other.low});
+      }
+    } else {
+      for (const Value input : node.inputs) need(input, Interval::everything());
+    }
+  }
+
+  /// The values of `root` without the ends over which `end` is flat.
+  Interval informative_domain(Value root, Value end) {
+    constexpr int kPoints = 512;
+    const Interval domain = statistics_.values.at(root).full_range(Interval::everything());
+    if (!end.type().is_float() || domain.width() == 0) return Interval::everything();
+    std::vector<float> points(kPoints);
+    for (int i = 0; i < kPoints; ++i) points[i] = domain.low + domain.width() * static_cast<float>(i) / (kPoints - 1);
+    const std::vector<float> results = tabulate(root, end, points);
+
+    const Interval kept = ranges_[end].chosen;
+    const auto alike = [&](int i, int j) {
+      return std::abs(kept.clamp(results[i]) - kept.clamp(results[j])) <= kept.width() / 1024;
+    };
+    int first = 0;
+    int last = kPoints - 1;
+    while (first < last && alike(first + 1, 0)) ++first;
+    while (last > first && alike(last - 1, kPoints - 1)) --last;
+    if (first == last) return Interval::everything();
+    return {first > 0 ? points[first] : -Interval::kInfinity, last < kPoints - 1 ? points[last] : Interval::kInfinity};
+  }
+
+  void tie(Value a, Value b) {
+    if (is_float_activation(a) && is_float_activation(b)) ties_.join(a, b);
+  }
+
+  void tie_shared_grids(const Graph& graph) {
+    for (const State& state : graph.states()) tie(state.current, state.next);
+    for (const Node* node : graph.nodes()) {
+      if (const Loop* loop = node->op.as<Loop>()) tie_loop(*node, *loop);
+      if (!keeps_grid(*node) || !node->output().type().is_float() || chains_.contains(node->output())) continue;
+      const auto operands = std::ranges::count_if(node->inputs, is_real);
+      for (const Value input : node->inputs) {
+        if (!is_float_activation(input)) continue;
+        // A much narrower operand keeps its own grid for its other readers, at the cost of a conversion.
+        const bool narrower = 2 * grid_width(input) < grid_width(node->output());
+        if (operands == 1 || !narrower || !has_other_readers(graph, input)) tie(input, node->output());
+      }
+      if (node->op.as<ops::Concat>() != nullptr) warn_of_uneven_parts(*node);
+    }
+  }
+
+  static bool has_other_readers(const Graph& graph, Value value) {
+    for (; graph.sole_reader(value) != nullptr; value = value.producer()->inputs[0]) {
+      if (value.producer() == nullptr || !keeps_grid(*value.producer())) return false;
+    }
+    return true;
+  }
+
+  void tie_loop(const Node& node, const Loop& loop) {
+    const std::vector<Port>& inputs = loop.body.inputs();
+    const std::vector<Port>& outputs = loop.body.outputs();
+    for (size_t i = 0; i < inputs.size(); ++i) tie(node.inputs[i], inputs[i].value);
+    for (size_t i = 0; i < outputs.size(); ++i) tie(node.outputs[i], outputs[i].value);
+    for (size_t i = 0; i < loop.carried; ++i) tie(inputs[i].value, outputs[i].value);
+  }
+
+  [[nodiscard]] float grid_width(Value value) const { return ranges_.at(value).chosen.with(0).width(); }
+
+  void warn_of_uneven_parts(const Node& concat) {
+    constexpr float kTolerableRatio = 16;
+    for (const Value part : concat.inputs) {
+      if (!is_float_activation(part) || grid_width(part) == 0) continue;
+      const float ratio = grid_width(concat.output()) / grid_width(part);
+      if (ratio < kTolerableRatio) continue;
+      diagnostics_.add(warning("uneven-concat",
+                               "a part has only 1/{:.0f} of the concatenation's range, and so loses {:.0f} bits", ratio,
+                               std::log2(ratio))
+                           .at(concat.origin)
+                           .help("scale the parts alike, make them separate outputs, or use --activations int16"));
+      return;
+    }
+  }
+
+  const Statistics& statistics_;
+  const ValueMap<Chain>& chains_;
+  Diagnostics& diagnostics_;
+  ValueSet unclipped_;  // the user sees these, so they cover all that calibration saw
+  ValueMap<Range> ranges_;
+  Partition ties_;
+};
+
+}  // namespace
+
+ValueMap<Range> choose_ranges(const Graph& graph, const Statistics& statistics, const ValueMap<Chain>& chains,
+                              Diagnostics& diagnostics) {
+  return RangeChooser(statistics, chains, diagnostics).choose(graph);
+}
+
+}  // namespace firn::quantize

@@ -1,0 +1,32 @@
+// The float graph and the integer graph, evaluated side by side on some examples while the latter is being built.
+#pragma once
+
+#include "quantize/value_map.h"
+
+namespace firn::quantize {
+
+/// A value's tensor in each example.
+using Batch = std::vector<Tensor>;
+
+class Trace {
+ public:
+  Trace(size_t examples, int threads) : examples_(examples), threads_(threads) {}
+
+  [[nodiscard]] size_t examples() const { return examples_; }
+  /// Gives an input or a state its tensors.
+  void set(Value value, Batch batch) { given_[value] = std::move(batch); }
+  /// Computes them, and whatever they depend on, unless they are at hand.
+  const Batch& of(Value value);
+  /// Frees the computed tensors of all other values.
+  void keep_only(const ValueSet& live);
+
+ private:
+  void compute(const Node& node);
+
+  size_t examples_;
+  int threads_;
+  ValueMap<Batch> given_;
+  ValueMap<Batch> computed_;
+};
+
+}  // namespace firn::quantize

@@ -1,0 +1,15 @@
+// Rewrites of the float graph that keep its function and make it quantize better.
+#pragma once
+
+#include "quantize/quantize.h"
+
+namespace firn::quantize {
+
+/// Replaces operators with equal ones whose integer kernels exist, or are more accurate.
+Graph prefer_integer_friendly(const Graph& graph);
+
+/// Cross-layer equalization. A tensor has one scale, so channels with small values drown in it. Where only weighted
+/// layers make and read a tensor, the makers scale such channels up and the readers scale them down again.
+Graph equalize(const Graph& graph, const data::Samples& samples, const Options& options);
+
+}  // namespace firn::quantize

@@ -1,0 +1,177 @@
+#include "quantize/weights/weights.h"
+
+#include <cmath>
+#include <random>
+
+#include "quantize/parallel.h"
+#include "quantize/roles.h"
+#include "quantize/weights/layer.h"
+#include "quantize/weights/rounding.h"
+
+namespace firn::quantize {
+float tune(const char* name, float value);
+namespace {
+
+/// A fixed choice among all patches of all examples.
+class PatchPicker {
+ public:
+  PatchPicker(const Layer& layer, int64_t examples) : layer_(layer) {
+    constexpr int64_t kMostElements = 1 << 19;
+    const int64_t widest = std::max(layer.depth(), layer.outputs() / layer.groups());
+    const int64_t wanted = std::clamp<int64_t>(kMostElements / widest, 512, tune("ROWS", 4096));
+    const int64_t total = examples * layer.positions();
+    const int64_t count = std::min(total, wanted);
+    std::minstd_rand random;  // the standard fixes its sequence
+    for (int64_t i = 0; i < count; ++i) {
+      // One from each of `count` equal stretches; a constant step could fall in with the image's width.
+      const int64_t first = i * total / count;
+      const int64_t patch = first + static_cast<int64_t>(random()) % ((i + 1) * total / count - first);
+      examples_.push_back(patch / layer.positions());
+      for (int64_t tap = 0; tap < layer.taps(); ++tap)
+        offsets_.push_back(layer.tap_offset(patch % layer.positions(), tap));
+    }
+  }
+
+  /// The real values that one group reads, patch after patch.
+  [[nodiscard]] std::vector<float> gather(std::span<const Tensor> inputs, int64_t group) const {
+    const Type& type = inputs[0].type();
+    const float scale = type.is_float() ? 1 : type.quant.scale();
+    const auto zero = static_cast<float>(type.is_float() ? 0 : type.quant.zero_point());
+    const int64_t channels = layer_.group_channels();
+    const int64_t taps = layer_.taps();
+    std::vector<float> patches(offsets_.size() * channels);
+    with_storage_type(type.dtype, [&]<typename T>(T) {
+      float* out = patches.data();
+      const int64_t* offset = offsets_.data();
+      const T* input = nullptr;
+      for (size_t i = 0; i < examples_.size(); ++i) {
+        if (i == 0 || examples_[i] != examples_[i - 1])
+          input = inputs[examples_[i]].data<T>().data() + group * channels;
+        for (int64_t tap = 0; tap < taps; ++tap, ++offset, out += channels) {
+          for (int64_t c = 0; c < channels && *offset >= 0; ++c)
+            out[c] = (static_cast<float>(input[*offset + c]) - zero) * scale;
+        }
+      }
+    });
+    return patches;
+  }
+
+ private:
+  const Layer& layer_;
+  std::vector<int64_t> examples_;
+  std::vector<int64_t> offsets_;  // for each patch and tap
+};
+
+class WeightQuantizer {
+ public:
+  WeightQuantizer(const Node& node, const Element& input, const Element& output)
+      : node_(node), layer_(node), input_(input), output_(output), biases_(node.inputs[2].constant()->to_floats()) {
+    const std::span<const float> stored = node.inputs[1].constant()->data<float>();
+    for (int64_t o = 0; o < layer_.outputs(); ++o) {
+      for (int64_t k = 0; k < layer_.depth(); ++k) rows_.push_back(stored[layer_.weight_index(o, k)]);
+    }
+    const auto is_finite = [](float x) { return std::isfinite(x); };
+    if (!std::ranges::all_of(rows_, is_finite) || !std::ranges::all_of(biases_, is_finite)) {
+      throw error("bad-weights", "the layer's weights hold NaN or infinity, which no integer can stand for")
+          .at(node.origin)
+          .help("training may have diverged; export an earlier checkpoint");
+    }
+    for (int64_t o = 0; o < layer_.outputs(); ++o) scales_.push_back(choose_scale(o));
+  }
+
+  [[nodiscard]] bool has_grid() const {
+    const Quant& grid = node_.inputs[1].quant();
+    return !grid.empty() && (!grid.per_axis() || grid.axis == layer_.output_axis());
+  }
+
+  void fit(const LayerExamples& examples, int threads) {
+    const PatchPicker picker(layer_, std::ssize(examples.exact));
+    const auto [low, high] = ops::real_bounds(fused_activation(node_));
+    const Interval span = span_of(output_);
+    const int64_t outputs = layer_.outputs() / layer_.groups();
+    parallel_for(layer_.groups(), threads, [&, passed = Interval{span.clamp(low), span.clamp(high)}](int64_t group) {
+      RoundingProblem problem{
+          .depth = layer_.depth(),
+          .weights = std::span(rows_).subspan(group * outputs * layer_.depth(), outputs * layer_.depth()),
+          .biases = std::span(biases_).subspan(group * outputs, outputs),
+          .scales = std::span(scales_).subspan(group * outputs, outputs),
+          .exact = picker.gather(examples.exact, group),
+          .approximate = picker.gather(examples.approximate, group),
+          .passed = passed,
+      };
+      if (std::ranges::all_of(problem.exact, [](float x) { return std::abs(x) < kHuge; }))
+        round_for_least_error(problem);
+    });
+  }
+
+  [[nodiscard]] IntegerWeights result() const { return {stored_weights(), stored_bias(), regridded_}; }
+
+ private:
+  [[nodiscard]] double bias_limit() const { return input_.dtype == DType::i8 ? 0x1p30 : 0x1p44; }
+
+  float choose_scale(int64_t o) {
+    Interval range{0, 0};
+    for (int64_t k = 0; k < layer_.depth(); ++k) range = range.with(rows_[o * layer_.depth() + k]);
+    // The bias must fit its accumulator, and the multiplier must not vanish.
+    const double least_product = std::max(std::abs(biases_[o]) / bias_limit(), output_.quant.scale() * 0x1p-30);
+    const auto least = static_cast<float>(least_product / input_.quant.scale());
+    if (has_grid()) {
+      const float own = node_.inputs[1].quant().scale(o);
+      if (range.low > -128.5F * own && range.high < 127.5F * own) return std::max(own, least);
+      regridded_ = true;
+    }
+    return std::max(range.magnitude() / 127, least);
+  }
+
+  /// With one scale where all are equal.
+  static Quant symmetric(std::vector<float> scales, int64_t axis) {
+    if (std::ranges::count(scales, scales[0]) == std::ssize(scales)) return Quant::uniform(scales[0], 0);
+    std::vector<int32_t> zeros(scales.size());
+    return {std::move(scales), std::move(zeros), axis};
+  }
+
+  [[nodiscard]] Tensor stored_weights() const {
+    Tensor weights(Type{DType::i8, node_.inputs[1].shape(), symmetric(scales_, layer_.output_axis())});
+    const std::span<int8_t> stored = weights.mutable_data<int8_t>();
+    for (int64_t o = 0; o < layer_.outputs(); ++o) {
+      for (int64_t k = 0; k < layer_.depth(); ++k) {
+        const float steps = std::round(rows_[o * layer_.depth() + k] / scales_[o]);
+        stored[layer_.weight_index(o, k)] = static_cast<int8_t>(std::clamp(steps, -128.0F, 127.0F));
+      }
+    }
+    return weights;
+  }
+
+  [[nodiscard]] Tensor stored_bias() const {
+    std::vector<float> scales;
+    std::vector<int64_t> stored;
+    for (int64_t o = 0; o < layer_.outputs(); ++o) {
+      const double scale = double{input_.quant.scale()} * scales_[o];
+      const double limit = 1.5 * bias_limit();
+      scales.push_back(static_cast<float>(scale));
+      stored.push_back(saturate_to_int64(std::clamp(std::round(biases_[o] / scale), -limit, limit)));
+    }
+    const DType dtype = input_.dtype == DType::i8 ? DType::i32 : DType::i64;
+    return Tensor::from_ints({dtype, {layer_.outputs()}, symmetric(scales, 0)}, stored);
+  }
+
+  const Node& node_;
+  Layer layer_;
+  const Element& input_;
+  const Element& output_;
+  std::vector<float> rows_;
+  std::vector<float> biases_;
+  std::vector<float> scales_;
+  bool regridded_ = false;
+};
+
+}  // namespace
+
+IntegerWeights quantize_weights(const Node& node, const Element& input, const Element& output,
+                                const LayerExamples& examples, int threads) {
+  WeightQuantizer quantizer(node, input, output);
+  if (!quantizer.has_grid() && !examples.exact.empty() && tune("ROUND", 1) > 0) quantizer.fit(examples, threads);
+  return quantizer.result();
+}
+
+}  // namespace firn::quantize

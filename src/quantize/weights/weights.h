@@ -1,0 +1,24 @@
+// The integer weights and bias of a convolution or dense layer.
+#pragma once
+
+#include "ir/graph.h"
+
+namespace firn::quantize {
+
+struct IntegerWeights {
+  Tensor weights;  // symmetric int8, with a scale for each output
+  Tensor bias;
+  bool regridded = false;  // the model's own grid was asymmetric, and had to give way
+};
+
+/// The layer's input in each example. Both are empty if there are none.
+struct LayerExamples {
+  std::span<const Tensor> exact;
+  std::span<const Tensor> approximate;  // in the integer model
+};
+
+/// Weights that came from an integer grid go back onto it. Others are rounded for the least error on `examples`.
+IntegerWeights quantize_weights(const Node& node, const Element& input, const Element& output,
+                                const LayerExamples& examples, int threads);
+
+}  // namespace firn::quantize
