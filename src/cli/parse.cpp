@@ -1,8 +1,10 @@
 // The only file that sees CLI11, which is slow to compile.
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <map>
 
 #include "cli/command.h"
+#include "support/text.h"
 
 namespace firn::cli {
 namespace {
@@ -49,6 +51,20 @@ CLI::App* subcommand_for(CLI::App& app, const Command& command) {
   return family->require_subcommand(1)->add_subcommand(command.name.substr(space + 1), command.summary);
 }
 
+/// Throws if one of `words`, which CLI11 could not place, looks like a misspelt command or option.
+void refuse_unknown_words(const Program& program, const std::vector<std::string>& words) {
+  std::vector<std::string> known;
+  for (const Command& command : program.commands) {
+    known.push_back(command.name);
+    for (const Option& option : command.options) known.push_back(split(option.names, ',').back());
+  }
+  for (const std::string& word : words) {
+    const std::vector<std::string> near = near_matches(word, known);
+    if (std::ranges::find(known, word) != known.end()) throw UsageError("this command does not take " + word);
+    if (!near.empty()) throw UsageError("unknown word " + word + "; did you mean " + near.front() + "?");
+  }
+}
+
 }  // namespace
 
 const Command* parse(const Program& program, int argc, const char* const* argv) {
@@ -70,6 +86,7 @@ const Command* parse(const Program& program, int argc, const char* const* argv) 
     app.exit(request);
     return nullptr;
   } catch (const CLI::ParseError& problem) {
+    refuse_unknown_words(program, app.remaining(true));
     throw UsageError(problem.what());
   }
   for (const auto& [subcommand, command] : commands) {

@@ -1,0 +1,134 @@
+// Each command's main job, end to end.
+#include <nlohmann/json.hpp>
+
+#include "cli/program_test.h"
+
+namespace firn {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::Not;
+using Commands = ProgramTest;
+
+TEST_F(Commands, RunStacksOutputsAsTheSamplesWere) {
+  succeed("firn run m.onnx --input x.npy -o out");
+  const Tensor output = read_array("out/output_0.npy");
+  EXPECT_THAT(output.shape(), ElementsAre(2, 4));
+  EXPECT_THAT(output.to_floats(), ElementsAre(0, 2, 6, 12, 0, 2, 0.75, 110));
+}
+
+TEST_F(Commands, SetMakesAnInputConstant) {
+  succeed("firn run m.onnx --set x=1.5 -o out");
+  EXPECT_THAT(read_array("out/output_0.npy").to_floats(), ElementsAre(3.75, 3.75, 3.75, 3.75));
+}
+
+TEST_F(Commands, ConvertedAndFrozenModelsAreKnownByContentAndComputeTheSame) {
+  for (const std::string command :
+       {"convert m.onnx -o a.tflite", "convert m.onnx -o a.onnx", "freeze m.onnx -o a.onnx"}) {
+    succeed("firn " + command + "; mv a.* nameless; firn run nameless --input x=x.npy -o out");
+    EXPECT_THAT(read_array("out/output_0.npy").to_floats(), ElementsAre(0, 2, 6, 12, 0, 2, 0.75, 110)) << command;
+  }
+}
+
+TEST_F(Commands, CompiledCodeBuildsAndRuns) {
+  folder_.write("main.c", R"(#include <stdio.h>
+#include "out/net.h"
+static char arena[NET_ARENA_BYTES] __attribute__((aligned(16)));
+int main(void) {
+  net_init(arena);
+  if (net_self_test(arena) != 0) return 1;
+  for (int i = 0; i < 4; i++) net_input0(arena)[i] = (float)i;
+  return net_invoke(arena) || printf("%g", net_output0(arena)[3]) < 0;
+})");
+  EXPECT_EQ(
+      succeed("firn compile m.onnx --name net --self-test -q -o out; cc -Wall -Werror main.c out/net.c -lm; ./a.out"),
+      "12");
+  EXPECT_EQ(succeed("LC_ALL=C ls out"), "net.c\nnet.h\nnet.tflite\nreport.html\nreport.json\ntflm\n");
+}
+
+TEST_F(Commands, CompileWritesTheSameBytesFromAnywhere) {
+  succeed(
+      "firn compile m.onnx --calibrate x.npy -o a; mkdir sub; cp m.onnx x.npy sub; cd sub; "
+      "firn compile $PWD/m.onnx --calibrate $PWD/x.npy -o ../b; diff -r ../a ../b");
+}
+
+TEST_F(Commands, CompileSummarizesAndReports) {
+  EXPECT_THAT(
+      succeed("firn compile m.onnx --calibrate x.npy -o out"),
+      AllOf(HasSubstr("\"x\" int8[1x4] (scale"), HasSubstr("RAM"), HasSubstr("dB"), HasSubstr("out: m.h, m.c")));
+  const std::string printed = succeed("firn compile m.onnx --calibrate x.npy -o out --json");
+  EXPECT_EQ(printed, read("out/report.json"));
+  const auto report = nlohmann::json::parse(printed);
+  EXPECT_THAT(read("out/m.h"), HasSubstr("M_ARENA_BYTES " + report.at("arena_bytes").dump() + " "));
+  EXPECT_EQ(report.at("quantization").at("samples"), 2);
+}
+
+TEST_F(Commands, InspectListsPortsAndOperators) {
+  const auto report = nlohmann::json::parse(succeed("firn inspect $EXAMPLE/model.onnx --json"));
+  EXPECT_EQ(report.at("inputs").at(0).at("name"), "image");
+  EXPECT_EQ(report.at("inputs").at(0).at("shape").dump(), "[1,1,28,28]");
+  EXPECT_EQ(report.at("outputs").at(0).at("bytes"), 40);
+  int64_t macs = 0;
+  for (const auto& layer : report.at("layers")) macs += layer.at("macs").get<int64_t>();
+  EXPECT_EQ(report.at("macs"), macs);
+  EXPECT_THAT(succeed("firn inspect m.onnx"), AllOf(HasSubstr("square"), HasSubstr("float32[1x4]")));
+}
+
+TEST_F(Commands, BenchGivesTheOutputsOfRunAndFiguresThatAddUp) {
+  const auto report = nlohmann::json::parse(
+      succeed("firn bench m.onnx --calibrate x.npy --input x.npy --target cortex-m4 --json -o emulated"));
+  succeed("firn run m.onnx --calibrate x.npy --input x.npy -o host; diff -r host emulated");
+  EXPECT_EQ(report.at("samples"), 2);
+  EXPECT_EQ(report.at("ram_bytes"), report.at("arena_bytes").get<int>() + report.at("stack_bytes").get<int>());
+  EXPECT_GT(report.at("cycles"), report.at("instructions"));
+  EXPECT_GT(report.at("layers").at(0).at("instructions"), 4);
+}
+
+TEST_F(Commands, BenchNoticesWrongOutputs) {
+  // With this flag the firmware takes each float for an integer.
+  expect_refusal("firn bench m.onnx --input x.npy --cflag=-Dfloat=int", 1, "wrong-output");
+}
+
+TEST_F(Commands, BenchNamesMissingPackages) {
+  expect_refusal("program=$(command -v firn); PATH=/nowhere $program bench m.onnx", 1,
+                 "apt-get install gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm");
+}
+
+TEST_F(Commands, OpNewStartsADefinitionThatLoadsAndOverwritesNothing) {
+  succeed("firn op new MyNet_Twice -o twice; firn check m.onnx --ops twice");
+  expect_refusal("firn op new MyNet_Twice -o twice", 1, "exists");
+}
+
+TEST_F(Commands, MessagesFollowTheVerbosity) {
+  const Outcome quiet = shell("firn compile m.onnx -o out --quiet");
+  EXPECT_EQ(quiet.out + quiet.err, "");
+  EXPECT_THAT(shell("firn compile m.onnx -o out --verbose").err, HasSubstr("firn: optimizing"));
+  EXPECT_THAT(shell("firn compile m.onnx -o out --print-graphs").err, HasSubstr("# after import\ninput \"x\""));
+}
+
+TEST_F(Commands, ColourIsForTerminalsWithoutNoColor) {
+  const std::string on_terminal = " TERM=xterm script -qec 'firn inspect m.onnx' /dev/null";
+  EXPECT_THAT(succeed("NO_COLOR=" + on_terminal), HasSubstr("\x1b[1m"));
+  EXPECT_THAT(succeed("NO_COLOR=1" + on_terminal), Not(HasSubstr("\x1b[1m")));
+  EXPECT_THAT(succeed("TERM=xterm firn inspect m.onnx 2>&1"), Not(HasSubstr("\x1b")));
+}
+
+TEST_F(Commands, HelpManualAndCompletionKnowTheOptions) {
+  for (const std::string command : {"compile", "convert", "freeze", "check", "inspect", "run", "bench", "op new"}) {
+    EXPECT_THAT(succeed("firn " + command + " --help"), HasSubstr("Examples:\n  firn " + command));
+  }
+  EXPECT_THAT(succeed("firn --version"), ::testing::MatchesRegex("firn [0-9.]+\n"));
+  EXPECT_THAT(succeed("firn man"), HasSubstr("\\-\\-calibrate"));
+  const auto completed = [&](const std::string& words) {
+    return succeed("source <(firn completion); COMP_WORDS=(firn " + words +
+                   "); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _firn; echo ${COMPREPLY[*]}");
+  };
+  EXPECT_EQ(completed("fr"), "freeze\n");
+  EXPECT_EQ(completed("compile m.onnx --cal"), "--calibrate\n");
+  EXPECT_EQ(completed("bench --target cortex-m5"), "cortex-m55\n");
+}
+
+}  // namespace
+}  // namespace firn
