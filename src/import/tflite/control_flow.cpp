@@ -40,7 +40,8 @@ bool SubgraphImporter::import_control_flow(const Operator& op) {
       return true;
     case Builtin::READ_VARIABLE:
       if (op.outputs.size() != 1) throw malformed("it must have one result");
-      bind_result(op.outputs[0], read_variable(resource_name(op), Tensor(type_of(graph_.tensors[op.outputs[0]]))));
+      bind_result(op.outputs[0],
+                  read_variable(resource_name(op), cleared_variable(type_of(graph_.tensors[op.outputs[0]]))));
       return true;
     case Builtin::ASSIGN_VARIABLE:
       if (!op.has_input(1)) throw malformed("the value is missing");

@@ -18,7 +18,7 @@ Type type_of(const TensorInfo& tensor);
 
 Tensor constant_of(const Model& model, const TensorInfo& tensor);
 
-/// What TFLM puts in a variable tensor at the start.
+/// What TFLM puts in a variable at the start.
 Tensor cleared_variable(const Type& type);
 
 /// Quantized uint8 as the int8 with the same real values; any other element unchanged.

@@ -33,7 +33,7 @@ Value bias_of(const Call& call, const Type& input, const Type& weights, size_t b
   }
   const Value stored = ops::reshape(call.b, call.raw(bias), {channels});
   if (stored.type().is_float()) return stored;
-  if (is_integer) return ops::cast(call.b, stored, input.dtype == DType::i16 ? DType::i64 : stored.dtype());
+  if (is_integer) return ops::cast(call.b, stored, stored.dtype() == DType::i64 ? DType::i64 : DType::i32);
   if (!input.is_quantized() || !weights.is_quantized()) throw malformed("a float layer has an integer bias");
   std::vector<float> units = weights.quant.scales;
   for (float& unit : units) unit *= input.quant.scale();

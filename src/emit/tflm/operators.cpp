@@ -1,0 +1,189 @@
+#include "emit/tflm/operators.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "emit/tflm/builtin_for.h"
+#include "emit/tflm/legalize/rules.h"
+#include "ops/build.h"
+
+namespace firn::tflm {
+namespace {
+
+int32_t narrow(int64_t number) { return static_cast<int32_t>(number); }
+
+int32_t activation_code(ops::Activation activation) {
+  static constexpr int32_t kCodes[] = {tflite::kNoActivation, tflite::kRelu, tflite::kRelu6, tflite::kRelu1};
+  return kCodes[static_cast<size_t>(activation)];
+}
+
+class OperatorWriter {
+ public:
+  OperatorWriter(ModelBuilder& out, const Node& node, const Operands& operands)
+      : out_(out), node_(node), operands_(operands) {}
+
+  void write() {
+    if (node_.op.as<ops::Lookup>() != nullptr) return write_lookup();
+    const std::optional<tflite::Builtin> code = builtin_for(node_);
+    if (!code) {
+      throw error("tflm-operator", "TFLM has no operator for {} {} on {}", node_.op.name(), node_.op.attributes(),
+                  node_.inputs.empty() ? "nothing" : to_string(node_.inputs[0].dtype()));
+    }
+    code_ = *code;
+    if (!write_any_of<ops::ArgReduce, ops::Binary, ops::Broadcast, ops::Cast, ops::Concat, ops::Conv, ops::CumSum,
+                      ops::Dense, ops::DepthwiseConv, ops::Gather, ops::MatMul, ops::Pad, ops::Pool, ops::Reduce,
+                      ops::Reshape, ops::Resize, ops::Slice, ops::Softmax, ops::Transpose, ops::TransposeConv,
+                      ops::Unary>()) {
+      add(inputs());
+    }
+  }
+
+ private:
+  template <typename... Ops>
+  bool write_any_of() {
+    return ((node_.op.as<Ops>() != nullptr && (write(*node_.op.as<Ops>()), true)) || ...);
+  }
+
+  [[nodiscard]] int32_t in(size_t i) const { return operands_.tensor_of(node_.inputs[i]); }
+  [[nodiscard]] const Type& input_type() const { return node_.inputs[0].type(); }
+  [[nodiscard]] TensorIndices inputs() const {
+    TensorIndices indices;
+    for (const Value input : node_.inputs) indices.push_back(operands_.tensor_of(input));
+    return indices;
+  }
+  void add(TensorIndices inputs, const tflite::Options& options = {}) {
+    out_.add(code_, std::move(inputs), operands_.outputs, options);
+  }
+  /// A step on the way to the node's result.
+  int32_t step(tflite::Builtin code, TensorIndices inputs, const Element& element) {
+    const int32_t result = out_.tensor(input_type().with_element(element));
+    out_.add(code, std::move(inputs), {result});
+    return result;
+  }
+
+  /// The kernels check that the bias has the scale which the IR takes for granted.
+  int32_t bias() {
+    const Tensor& bias = *node_.inputs[2].constant();
+    if (bias.type().is_float()) return in(2);
+    Quant quant = node_.inputs[1].quant();
+    quant.axis = 0;
+    for (float& scale : quant.scales)
+      scale = std::max(scale * input_type().quant.scale(), std::numeric_limits<float>::min());
+    return out_.constant(bias.viewed_as({bias.dtype(), bias.shape(), quant}));
+  }
+
+  [[nodiscard]] tflite::Options window_options(const ops::Window& window, ops::Activation activation) const {
+    const std::optional<int32_t> padding = padding_mode(node_);
+    if (!padding) throw internal_error("padding is left that TFLM lacks");
+    return {.activation = activation_code(activation),
+            .padding = *padding,
+            .stride_x = narrow(window.x.stride),
+            .stride_y = narrow(window.y.stride),
+            .dilation_x = narrow(window.x.dilation),
+            .dilation_y = narrow(window.y.dilation),
+            .size_x = narrow(window.x.size),
+            .size_y = narrow(window.y.size)};
+  }
+
+  void write(const ops::Conv& op) { add({in(0), in(1), bias()}, window_options(op.window, op.activation)); }
+
+  void write(const ops::DepthwiseConv& op) {
+    tflite::Options options = window_options(op.window, op.activation);
+    options.depth_multiplier = narrow(node_.output().size(3) / node_.inputs[0].size(3));
+    add({in(0), in(1), bias()}, options);
+  }
+
+  void write(const ops::TransposeConv& op) {
+    add({out_.int32_list(node_.output().shape()), in(1), in(0), bias()}, window_options(op.window, op.activation));
+  }
+
+  void write(const ops::Pool& op) { add(inputs(), window_options(op.window, op.activation)); }
+
+  void write(const ops::Dense& op) {
+    add({in(0), in(1), bias()}, {.activation = activation_code(op.activation), .keep_axes = input_type().rank() != 2});
+  }
+
+  void write(const ops::MatMul& op) { add(inputs(), {.transpose_b = op.transpose_b}); }
+  void write(const ops::Unary& op) { add(inputs(), {.alpha = op.alpha}); }
+  void write(const ops::Softmax& op) { add(inputs(), {.beta = op.beta}); }
+  void write(const ops::Concat& op) { add(inputs(), {.axis = narrow(op.axis)}); }
+  void write(const ops::Gather& op) { add(inputs(), {.axis = narrow(op.axis)}); }
+  void write(const ops::Reduce& op) { add({in(0), out_.int32_list(op.axes)}, {.keep_axes = 1}); }
+  void write(const ops::Transpose& op) { add({in(0), out_.int32_list(op.permutation)}); }
+  void write(const ops::Broadcast& op) { add({in(0), out_.int32_list(op.shape)}); }
+  void write(const ops::Reshape& /*op*/) { out_.add_reshape(in(0), operands_.outputs[0]); }
+
+  void write(const ops::Binary& op) {
+    add(inputs(),
+        {.activation = activation_code(op.activation), .power_of_two_scales = input_type().dtype != DType::i16});
+  }
+
+  void write(const ops::Resize& op) {
+    add({in(0), out_.int32_list({op.height, op.width})},
+        {.align_corners = op.align_corners, .half_pixel = op.half_pixel});
+  }
+
+  void write(const ops::CumSum& op) {
+    add({in(0), out_.int32_constant({}, {op.axis})}, {.exclusive = op.exclusive, .reverse = op.reverse});
+  }
+
+  /// The kernel drops the axis.
+  void write(const ops::ArgReduce& op) {
+    Type dropped = node_.output().type();
+    dropped.shape.erase(dropped.shape.begin() + op.axis);
+    const int32_t indices = out_.tensor(dropped);
+    out_.add(code_, {in(0), out_.int32_constant({}, {op.axis})}, {indices},
+             {.result_type = static_cast<int32_t>(tflite::TensorType::int32)});
+    out_.add_reshape(indices, operands_.outputs[0]);
+  }
+
+  void write(const ops::Slice& op) {
+    if (code_ == tflite::Builtin::SLICE) return add({in(0), out_.int32_list(op.starts), out_.int32_list(op.sizes)});
+    tflite::Options options;
+    Shape stops;
+    for (size_t axis = 0; axis < op.starts.size(); ++axis) {
+      stops.push_back(op.starts[axis] + (op.sizes[axis] - 1) * op.steps[axis] + (op.steps[axis] > 0 ? 1 : -1));
+      if (stops.back() < 0) options.end_mask |= 1 << axis;
+    }
+    add({in(0), out_.int32_list(op.starts), out_.int32_list(stops), out_.int32_list(op.steps)}, options);
+  }
+
+  void write(const ops::Pad& op) {
+    Shape pairs;
+    for (size_t axis = 0; axis < op.before.size(); ++axis) pairs.insert(pairs.end(), {op.before[axis], op.after[axis]});
+    TensorIndices operands = {in(0), out_.int32_constant({input_type().rank(), 2}, pairs)};
+    if (code_ == tflite::Builtin::PADV2) {
+      Builder scratch;
+      operands.push_back(out_.constant(*ops::scalar_like(scratch, node_.inputs[0], op.value).constant()));
+    }
+    add(operands, {.symmetric = op.mode == ops::Pad::Mode::symmetric});
+  }
+
+  /// ModelBuilder gives plain uint8 a scale of 1.
+  void write(const ops::Cast& op) {
+    using enum tflite::Builtin;
+    if (input_type().dtype == DType::u8) code_ = DEQUANTIZE;
+    if (op.to != DType::u8) return add(inputs());
+    const int32_t centred = step(ADD, {in(0), out_.int32_constant({}, {-128})}, {DType::i32});
+    out_.add(QUANTIZE, {step(CAST, {centred}, {DType::i8, Quant::uniform(1, -128)})}, operands_.outputs);
+  }
+
+  void write_lookup() {
+    using enum tflite::Builtin;
+    const int32_t rows = step(ADD, {step(CAST, {in(0)}, {DType::i32}), out_.int32_constant({}, {128})}, {DType::i32});
+    out_.add(GATHER, {in(1), rows}, operands_.outputs);
+  }
+
+  ModelBuilder& out_;
+  const Node& node_;
+  const Operands& operands_;
+  tflite::Builtin code_ = tflite::Builtin::CUSTOM;
+};
+
+}  // namespace
+
+void write_operator(ModelBuilder& out, const Node& node, const Operands& operands) {
+  OperatorWriter(out, node, operands).write();
+}
+
+}  // namespace firn::tflm
