@@ -62,6 +62,10 @@ void convert(const Request& request, Console& console) {
   std::vector<OutputFile> files;
   if (to_onnx) {
     files = emit_onnx(model.graph, request.output, request.external_data);
+    if (!model.graph.states().empty()) {
+      console.diagnostics.add(warning("state-as-io", "ONNX has no state, so each state becomes an input and an output")
+                                  .help("feed each output NAME_next to the input NAME of the next call"));
+    }
   } else {
     model.graph = graph_for_tflm(model.graph, request.code, console);
     throw error("pending", "the TFLM writer is not wired in");  // PENDING

@@ -29,6 +29,15 @@ inline bool is_pointwise(const Op& op) {
 /// Whether it combines the elements at one position of inputs that broadcast.
 inline bool is_broadcasting(const Op& op) { return is_any<ops::Binary, ops::Select>(op); }
 
+/// Whether it works on [N, H, W, C].
+inline bool is_spatial(const Op& op) {
+  return is_any<ops::Conv, ops::DepthwiseConv, ops::TransposeConv, ops::Pool, ops::Resize>(op);
+}
+
+// Permutations of an image's axes.
+inline Axes to_channels_last() { return {0, 2, 3, 1}; }
+inline Axes to_channels_first() { return {0, 3, 1, 2}; }
+
 /// The stored value of a constant whose elements are all equal.
 std::optional<double> uniform_value(Value value);
 /// The same for a float constant with one element.

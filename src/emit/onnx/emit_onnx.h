@@ -9,7 +9,8 @@
 namespace firn {
 
 /// The model at `path` and, with `external_data`, its weights in a second file beside it; for write_files().
-/// Throws a Diagnostic if the graph has state, integer layers or an operator that ONNX lacks.
+/// Each state becomes one more input, which defaults to its initial value, and one more output.
+/// Throws a Diagnostic if the graph has quantized tensors or a custom operator.
 std::vector<OutputFile> emit_onnx(const Graph& graph, const Path& path, bool external_data = false);
 
 }  // namespace firn

@@ -11,9 +11,6 @@
 namespace firn::passes {
 namespace {
 
-Axes to_channels_last() { return {0, 2, 3, 1}; }
-Axes to_channels_first() { return {0, 3, 1, 2}; }
-
 /// Whether `node` is this transpose, or the reshape that it becomes when only axes of size 1 move.
 bool transposes_by(const Node& node, const Axes& permutation) {
   if (const auto* transpose = node.op.as<ops::Transpose>()) return transpose->permutation == permutation;
@@ -24,13 +21,13 @@ bool transposes_by(const Node& node, const Axes& permutation) {
 
 /// For the last node of a channel or pixel shuffle, reshape(transpose(reshape(image))), that image; else empty.
 Value shuffled_image(const Node& node) {
-  if (!is_any<ops::Reshape>(node.op) || node.inputs[0].rank() <= 4) return {};
-  if (node.inputs[0].made_by<ops::Transpose>() == nullptr) return {};
+  if (!is_any<ops::Reshape>(node.op)) return {};
+  const auto* transpose = node.inputs[0].made_by<ops::Transpose>();
+  // The second form is that of depth_to_space and space_to_depth.
+  if (transpose == nullptr || (node.inputs[0].rank() <= 4 && transpose->permutation != Axes{0, 2, 1, 3})) return {};
   const Value split = node.inputs[0].producer()->inputs[0];
   return split.made_by<ops::Reshape>() != nullptr ? split.producer()->inputs[0] : Value();
 }
-
-bool is_spatial(const Op& op) { return window_of(op) != nullptr || is_any<ops::TransposeConv, ops::Resize>(op); }
 
 /// Groups the tensors of rank 4 whose axes mean the same.
 DisjointSets same_layout_sets(const Graph& graph) {

@@ -1,0 +1,59 @@
+// Adds ONNX nodes and initializers to a graph, under names that are unique in the model.
+#pragma once
+
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "formats/onnx/onnx.pb.h"
+#include "ir/graph.h"
+#include "ops/activation.h"
+
+namespace firn::onnx {
+
+using Names = std::vector<std::string>;
+
+AttributeProto int_attribute(const std::string& name, int64_t value);
+AttributeProto ints_attribute(const std::string& name, const std::vector<int64_t>& values);
+AttributeProto float_attribute(const std::string& name, float value);
+AttributeProto text_attribute(const std::string& name, const std::string& value);
+
+/// What a model's graphs share: one name space, and the initializers, which all stand in the main graph.
+class ModelScope {
+ public:
+  explicit ModelScope(GraphProto& main) : main_(main) {}
+
+  /// `wanted` if that is usable and free, else a name like it.
+  std::string claim(std::string_view wanted);
+  /// The name of an initializer with this content.
+  std::string constant(const Tensor& tensor);
+
+ private:
+  GraphProto& main_;
+  std::unordered_map<std::string, int64_t> uses_;                              // of each name that is taken
+  std::unordered_multimap<size_t, std::pair<Tensor, std::string>> constants_;  // by a hash of the bytes
+};
+
+class NodeWriter {
+ public:
+  NodeWriter(ModelScope& scope, GraphProto& graph) : scope_(scope), graph_(graph) {}
+
+  /// Adds a node with one result, and returns the name of that.
+  std::string add(const std::string& type, const Names& inputs, const std::vector<AttributeProto>& attributes = {});
+  /// Adds a node whose results are yet to be named.
+  NodeProto& add_node(const std::string& type, const Names& inputs, const std::vector<AttributeProto>& attributes);
+
+  std::string constant(const Tensor& tensor) { return scope_.constant(tensor); }
+  std::string scalar(double value, DType dtype = DType::f32) { return constant(Tensor::filled({dtype, {}}, value)); }
+  std::string ints(const std::vector<int64_t>& values);
+
+  std::string cast(const std::string& x, DType to);
+  std::string clamp(const std::string& x, float low, float high, DType dtype = DType::f32);
+  std::string activate(const std::string& x, ops::Activation activation, DType dtype = DType::f32);
+
+ private:
+  ModelScope& scope_;
+  GraphProto& graph_;
+};
+
+}  // namespace firn::onnx
