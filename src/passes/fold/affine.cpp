@@ -8,16 +8,15 @@
 namespace firn::passes {
 namespace {
 
-constexpr double kLargeShift = 256;
+// (x + 2^23) - 2^23 rounds x, so additions of such a size must stay as they are written.
+constexpr double kRoundingShift = 0x1p20;
 
 }  // namespace
 
-bool Affine::has_shift() const {
-  return std::ranges::any_of(shifts, [](double shift) { return shift != 0; });
-}
-
-bool Affine::has_large_shift() const {
-  return std::ranges::any_of(shifts, [](double shift) { return std::abs(shift) > kLargeShift; });
+double Affine::largest_shift() const {
+  double largest = 0;
+  for (const double shift : shifts) largest = std::max(largest, std::abs(shift));
+  return largest;
 }
 
 Affine Affine::after(const Affine& first) const {
@@ -56,6 +55,7 @@ std::optional<Affine> as_affine(const Node& node) {
     affine.scales.push_back(scale);
     affine.shifts.push_back(shift);
   }
+  if (affine.largest_shift() >= kRoundingShift) return std::nullopt;
   return affine;
 }
 
@@ -63,8 +63,7 @@ std::optional<Affine> affine_chain(const Graph& graph, Value value) {
   std::optional<Affine> chain;
   while (value.producer() != nullptr && activation_of(value.producer()->op) == ops::Activation::none) {
     const std::optional<Affine> step = as_affine(*value.producer());
-    // (x + 2^23) - 2^23 rounds x, so it must stay as it is written.
-    if (!step || step->has_large_shift()) break;
+    if (!step) break;
     chain = chain ? chain->after(*step) : *step;
     value = step->input;
     if (graph.sole_reader(value) == nullptr) break;

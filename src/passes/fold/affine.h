@@ -8,6 +8,9 @@
 
 namespace firn::passes {
 
+/// Beyond this, a shift applied after its scale or inside a sum cancels digits that it did not cancel before.
+inline constexpr double kLargestMovableShift = 256;
+
 struct Affine {
   Value input;
   std::vector<double> scales;  // one for each channel, or one for all
@@ -16,9 +19,8 @@ struct Affine {
 
   [[nodiscard]] double scale(size_t channel) const { return scales[channel % scales.size()]; }
   [[nodiscard]] double shift(size_t channel) const { return shifts[channel % shifts.size()]; }
-  [[nodiscard]] bool has_shift() const;
-  /// Whether a shift is so large that, applied at another point, it would round away the data.
-  [[nodiscard]] bool has_large_shift() const;
+  [[nodiscard]] bool has_shift() const { return largest_shift() != 0; }
+  [[nodiscard]] double largest_shift() const;
   /// This map after `first`.
   [[nodiscard]] Affine after(const Affine& first) const;
 };

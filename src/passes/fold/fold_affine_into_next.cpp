@@ -57,7 +57,8 @@ Replacement fold_into_next(Rewriter& rewriter, const Node& layer) {
   if (!is_float_layer(layer) || !layer.inputs[1].quant().empty()) return std::nullopt;
   const std::optional<Affine> affine = affine_before(rewriter.source(), layer);
   if (!affine || !owns_weights(rewriter.source(), layer)) return std::nullopt;
-  if (affine->has_large_shift() || (affine->has_shift() && !sees_every_tap(layer))) return std::nullopt;
+  if (affine->largest_shift() > kLargestMovableShift || (affine->has_shift() && !sees_every_tap(layer)))
+    return std::nullopt;
   const bool depthwise = is_any<ops::DepthwiseConv>(layer.op);
   if (!depthwise && !scales_are_alike(*affine)) return std::nullopt;
 

@@ -28,7 +28,7 @@ Replacement merge_chain(Rewriter& rewriter, const Node& node) {
   const Node* next = graph.sole_reader(node.output());
   if (next != nullptr && activation_of(next->op) == ops::Activation::none && as_affine(*next)) return std::nullopt;
   const std::optional<Affine> chain = affine_chain(graph, node.output());
-  if (!chain || chain->has_large_shift()) return std::nullopt;
+  if (!chain || chain->largest_shift() > kLargestMovableShift) return std::nullopt;
   if (std::ranges::any_of(graph.readers(node.output()), is_discontinuous)) return std::nullopt;
 
   const bool scales = std::ranges::any_of(chain->scales, [](double scale) { return scale != 1; });

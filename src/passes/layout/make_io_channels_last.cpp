@@ -2,6 +2,8 @@
 //
 // A tensor is a channels-first image if a transpose to NHWC leads from it to a spatial operator, or back. Sizes say
 // nothing about that.
+#include <map>
+
 #include "passes/disjoint_sets.h"
 #include "passes/layout/axis_ops.h"
 #include "passes/layout/strided.h"
@@ -48,23 +50,35 @@ DisjointSets same_layout_sets(const Graph& graph) {
   return sets;
 }
 
-/// By value id.
+enum class ImageLayout : uint8_t { unknown, channels_last, channels_first };
+
+/// By value id. Spreads from the spatial operators along the transposes between the two layouts.
 std::vector<bool> channels_first_images(const Graph& graph) {
+  using enum ImageLayout;
+  using Finding = std::pair<size_t, ImageLayout>;  // of a set
   DisjointSets sets = same_layout_sets(graph);
-  std::vector<bool> last(graph.value_count());
+  std::vector<Finding> findings;
+  std::multimap<Finding, Finding> implies;
+  const auto link = [&](size_t first, size_t last) {
+    implies.emplace(Finding{first, channels_first}, Finding{last, channels_last});
+    implies.emplace(Finding{last, channels_last}, Finding{first, channels_first});
+  };
   for (const Node* node : graph.nodes()) {
-    if (is_spatial(node->op)) last[sets.find(node->output().id())] = true;
+    const size_t result = sets.find(node->output().id());
+    if (is_spatial(node->op)) findings.emplace_back(result, channels_last);
+    if (transposes_by(*node, to_channels_last())) link(sets.find(node->inputs[0].id()), result);
+    if (transposes_by(*node, to_channels_first())) link(result, sets.find(node->inputs[0].id()));
   }
-  std::vector<bool> first(graph.value_count());
-  for (const Node* node : graph.nodes()) {
-    if (!is_any<ops::Transpose, ops::Reshape>(node->op)) continue;
-    const size_t from = sets.find(node->inputs[0].id());
-    const size_t to = sets.find(node->output().id());
-    if (last[to] && !last[from] && transposes_by(*node, to_channels_last())) first[from] = true;
-    if (last[from] && !last[to] && transposes_by(*node, to_channels_first())) first[to] = true;
+  // Breadth first, so that the nearest evidence decides.
+  std::vector<ImageLayout> layouts(graph.value_count());
+  for (size_t next = 0; next < findings.size(); ++next) {
+    const Finding finding = findings[next];
+    if (layouts[finding.first] != unknown) continue;
+    layouts[finding.first] = finding.second;
+    for (auto [edge, end] = implies.equal_range(finding); edge != end; ++edge) findings.push_back(edge->second);
   }
   std::vector<bool> images(graph.value_count());
-  for (size_t id = 0; id < images.size(); ++id) images[id] = first[sets.find(id)];
+  for (size_t id = 0; id < images.size(); ++id) images[id] = layouts[sets.find(id)] == channels_first;
   return images;
 }
 

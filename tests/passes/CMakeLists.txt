@@ -1,0 +1,1 @@
+firn_tests(passes firn_passes)
