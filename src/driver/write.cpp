@@ -4,6 +4,7 @@
 #include "driver/pending.h"
 #include "driver/pipeline.h"
 #include "emit/onnx/emit_onnx.h"
+#include "emit/tflm/emit_tflm.h"
 #include "support/text.h"
 
 namespace firn::driver {
@@ -14,9 +15,9 @@ void add_tflm_files(report::Report& model, const Graph& graph, const Path& folde
                     Console& console) {
   console.stage("lowering for TFLM");
   const auto lower = [&](Diagnostics& diagnostics) {
-    // PENDING
-    (void)model, (void)graph, (void)folder, (void)files, (void)diagnostics;
-    throw error("pending", "the TFLM writer is not wired in");
+    const tflite::Model lowered = tflm::lower(graph, diagnostics);
+    // PENDING: tflm::bundle() into folder / "tflm", and model.tflm_arena_bytes
+    files.push_back({folder / (model.name + ".tflite"), tflite::write_model(lowered)});
   };
   attempt_optional(lower, warning("no-tflm", "TFLM cannot run this model, so only the standalone C is written"),
                    console);
@@ -68,7 +69,8 @@ void convert(const Request& request, Console& console) {
     }
   } else {
     model.graph = graph_for_tflm(model.graph, request.code, console);
-    throw error("pending", "the TFLM writer is not wired in");  // PENDING
+    console.stage("lowering for TFLM");
+    files = {{request.output, tflite::write_model(tflm::lower(model.graph, console.diagnostics))}};
   }
   const std::string written = write_outputs(files, console);
   console.summary(describe(model, console) + written);
