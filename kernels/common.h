@@ -20,6 +20,20 @@
 #define FIRN_ALIGNED
 #endif
 
+/* Before a loop: unroll it n times, or wholly if it has no more steps than that. */
+#if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)
+#define FIRN_PRAGMA(words) _Pragma(#words)
+#define FIRN_UNROLL(n) FIRN_PRAGMA(GCC unroll n)
+#else
+#define FIRN_UNROLL(n)
+#endif
+#if defined(__clang__)
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif
+
 FIRN_INLINE int32_t firn_min(int32_t a, int32_t b) { return a < b ? a : b; }
 FIRN_INLINE int32_t firn_max(int32_t a, int32_t b) { return a > b ? a : b; }
 FIRN_INLINE int32_t firn_clamp(int32_t x, int32_t low, int32_t high) { return firn_min(firn_max(x, low), high); }
+
+/* Where a row lies in a ring of `ring` rows. A whole tensor never pays for the division. */
+FIRN_INLINE uint32_t firn_ring_slot(uint32_t row, uint32_t ring) { return row < ring ? row : row % ring; }

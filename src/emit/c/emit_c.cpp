@@ -121,6 +121,7 @@ Program emit_with(const Graph& graph, const Options& options, const Context& con
   const std::string& name = options.name;
   Module module;
   module.include("common.h");
+  if (context.isa == Isa::dsp || context.isa == Isa::helium) module.include("dsp/enable.h");
   const InvokeBody body = write_invoke_body(actions, plan, options.timing_hooks ? name + "_on_layer" : "", module);
   std::string functions = write_accessors(graph, actions, plan, name, module);
   functions +=

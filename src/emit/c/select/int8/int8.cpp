@@ -5,9 +5,9 @@
 namespace firn::c {
 
 std::span<const Selector> int8_selectors() {
-  static constexpr Selector kSelectors[] = {select_table};
+  static constexpr Selector kSelectors[] = {select_table, select_int8_weighted, select_int8_pool,
+                                            select_int8_global_pool, select_int8_arithmetic};
   return kSelectors;
 }
-std::span<const Selector> dsp_selectors() { return {}; }
 
 }  // namespace firn::c

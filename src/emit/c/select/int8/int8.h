@@ -6,12 +6,9 @@
 namespace firn::c {
 
 std::optional<Kernel> select_table(const Node& node, const Context& context);
-std::optional<Kernel> select_int8_conv(const Node& node, const Context& context);
-std::optional<Kernel> select_int8_dense(const Node& node, const Context& context);
-std::optional<Kernel> select_int8_depthwise(const Node& node, const Context& context);
+std::optional<Kernel> select_int8_weighted(const Node& node, const Context& context);
 std::optional<Kernel> select_int8_pool(const Node& node, const Context& context);
 std::optional<Kernel> select_int8_global_pool(const Node& node, const Context& context);
-std::optional<Kernel> select_int8_add(const Node& node, const Context& context);
-std::optional<Kernel> select_int8_mul(const Node& node, const Context& context);
+std::optional<Kernel> select_int8_arithmetic(const Node& node, const Context& context);
 
 }  // namespace firn::c
