@@ -251,7 +251,8 @@ Samples open_samples(const Graph& model, const std::vector<std::string>& argumen
     if (stacking.kind == Stacking::Kind::none) stacking = sources[i].stacking;
     feeds.emplace_back(sources[i], model.inputs()[i], options, diagnostics);
   }
-  const auto read = [feeds](int64_t index) {
+  // The sources refer to the model's inputs, so it is kept alive.
+  const auto read = [model, feeds](int64_t index) {
     std::vector<Tensor> sample;
     sample.reserve(feeds.size());
     for (const InputFeed& feed : feeds) sample.push_back(feed.read(index));

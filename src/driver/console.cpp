@@ -23,6 +23,14 @@ void Console::stage(std::string_view activity) {
   }
 }
 
+void Console::progress(std::string_view activity, int64_t done, int64_t total) {
+  const int64_t percent = 100 * done / total;
+  if (verbosity == Verbosity::quiet || !err_.is_terminal || percent == 100 * (done - 1) / total) return;
+  clear_progress();
+  err_.text << activity << ' ' << percent << '%' << std::flush;
+  shows_progress_ = true;
+}
+
 void Console::trace(std::string_view text) {
   flush_diagnostics();
   err_.text << text;

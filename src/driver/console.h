@@ -32,6 +32,8 @@ class Console {
   void summary(std::string_view text);
   /// Announces a stage: in passing on a terminal, and as a line with --verbose.
   void stage(std::string_view activity);
+  /// Shows how far a long stage has come, on a terminal only.
+  void progress(std::string_view activity, int64_t done, int64_t total);
   /// Text for the error stream.
   void trace(std::string_view text);
   /// Prints the diagnostics that are new.

@@ -58,7 +58,8 @@ Values passing_operands(const Node& node) {
 
 /// Tensors that must all have the same gains, with what is known of each channel.
 struct Family {
-  int64_t channels = 0;  // of the layers that make them
+  int64_t channels = 0;   // of the layers that make them
+  int64_t positions = 0;  // of a channel in one sample
   bool is_free = true;
   bool has_relu6 = false;
   PerChannel peaks;    // the greatest magnitude in calibration
@@ -101,7 +102,7 @@ class Equalizer {
       if (is_weighted(*node)) note_reader(*node);
     }
     for (auto& [leader, family] : families_) {
-      if (!family.peaks.empty()) choose_gains(family);
+      if (!family.peaks.empty()) choose_gains(family, samples.count());
     }
   }
 
@@ -143,6 +144,7 @@ class Equalizer {
       const ops::Activation activation = fused_activation(node);
       if (made.channels != 0 && made.channels != channels_of(node.output())) made.is_free = false;
       made.channels = channels_of(node.output());
+      made.positions = Layer(node).positions();
       made.has_relu6 = made.has_relu6 || activation == ops::Activation::relu6;
       made.is_free = made.is_free && activation != ops::Activation::relu1;
       return;
@@ -189,17 +191,22 @@ class Equalizer {
 
   /// A channel that counts for much in the readers gets the whole range. One that counts for little gets less: its
   /// weights would otherwise round to nothing, and calibration may have caught it asleep.
-  static void choose_gains(Family& family) {
+  static void choose_gains(Family& family, int64_t samples) {
     constexpr float kMostGain = 4096;
     const float top = std::ranges::max(family.peaks);
     family.gains.assign(family.channels, 1);
     if (!std::isnormal(top)) return;
+    // The fewer values a peak comes from, the further it will be exceeded. Neighbouring positions are much alike.
+    const double independent = static_cast<double>(samples) * std::sqrt(static_cast<double>(family.positions));
+    const auto headroom = static_cast<float>(1 + std::max(0.0, std::log(50'000 / independent)) * tune("HEAD", 0.08F));
     const bool mixes = std::ranges::max(family.weights) > 0;
     for (int64_t c = 0; c < family.channels; ++c) {
       const float peak = family.peaks[c];
       const float share = mixes ? std::pow(peak * family.weights[c], tune("EQ", 0.3F)) : 1;
-      if (peak > 0 && share > 0)
-        family.gains[c] = std::clamp(top * share / peak * tune("HEAD", 1), 1 / kMostGain, kMostGain);
+      if (peak == 0 || share == 0) continue;
+      const float filling = top * share / peak;
+      family.gains[c] =
+          std::clamp(filling > 1 ? std::max(1.0F, filling / headroom) : filling, 1 / kMostGain, kMostGain);
       // Growing up to the peak of all moves ReLU6's limit no lower than the grid's own end. Shrinking would lift it.
       if (family.has_relu6)
         family.gains[c] = std::clamp(family.gains[c], 1.0F, std::max(1.0F, std::min(top, 6.0F) / peak));

@@ -25,6 +25,38 @@ double squared_error(const std::vector<Mass>& masses, Interval range) {
   return sum;
 }
 
+/// One end of a distribution. A second data set of the same size would have about one value beyond the last seen.
+struct Tail {
+  float last = 0;   // the greatest magnitude seen
+  float decay = 0;  // the distance over which the density falls by a factor of e
+
+  /// From the masses in order from this end inwards; `sign` is that of its values.
+  template <typename Iterator>
+  static Tail fit(Iterator mass, Iterator end, float bound, float sign) {
+    constexpr double kOutermost = 16;
+    constexpr double kMeanGap = 2.4;  // in decays, from the last of 16 exponential values to their mean
+    double count = 0;
+    double gaps = 0;
+    // Many values in the last bin mean a hard limit, such as that of a pixel or a sigmoid.
+    if (mass == end || mass->count >= kOutermost) return {sign * bound, 0};
+    for (; mass != end && count < kOutermost && sign * mass->value > 0; ++mass) {
+      const double taken = std::min(mass->count, kOutermost - count);
+      count += taken;
+      gaps += taken * sign * (bound - mass->value);
+    }
+    return {sign * bound, count > 0 ? static_cast<float>(gaps / count / kMeanGap) : 0};
+  }
+
+  /// The expected squared error of that value, if it is clipped at the magnitude `limit`.
+  [[nodiscard]] double unseen_error(float limit) const {
+    const double inside = last - limit;
+    if (decay == 0) return 0;
+    if (inside > 0) return inside * inside + 2 * inside * decay + 2.0 * decay * decay;
+    return 2.0 * decay * decay * std::exp(inside / decay);
+  }
+  [[nodiscard]] float furthest() const { return last + 4 * decay; }
+};
+
 }  // namespace
 
 float Histogram::lower_edge(int bin) { return std::bit_cast<float>((bin + kFirstBin) << kBinShift); }
@@ -72,15 +104,23 @@ Interval Histogram::best_range(Interval needed) const {
   std::vector<Mass> masses;
   for_each_bin([&](float value, int64_t count) { masses.push_back({full.clamp(value), static_cast<double>(count)}); });
 
-  constexpr int kCandidates = 48;
+  const Tail lower = full.low > needed.low ? Tail::fit(masses.begin(), masses.end(), full.low, -1) : Tail{-full.low};
+  const Tail upper =
+      full.high < needed.high ? Tail::fit(masses.rbegin(), masses.rend(), full.high, 1) : Tail{full.high};
+  const Interval widest = full.with(needed.clamp(-lower.furthest())).with(needed.clamp(upper.furthest()));
+  const auto cost_of = [&](Interval range) {
+    return squared_error(masses, range) + lower.unseen_error(-range.low) + upper.unseen_error(range.high);
+  };
+
+  constexpr int kCandidates = 56;
   constexpr float kShrink = 0.97F;
   Interval best = full;
-  double least = squared_error(masses, best);
+  double least = cost_of(best);
   for (float Interval::* bound : {&Interval::high, &Interval::low, &Interval::high}) {
     Interval candidate = best;
-    candidate.*bound = full.*bound;
-    for (int i = 0; i < kCandidates && full.*bound != 0; ++i, candidate.*bound *= kShrink) {
-      const double cost = squared_error(masses, candidate);
+    candidate.*bound = widest.*bound;
+    for (int i = 0; i < kCandidates && widest.*bound != 0; ++i, candidate.*bound *= kShrink) {
+      const double cost = cost_of(candidate);
       if (cost < least) std::tie(best, least) = std::pair(candidate, cost);
     }
   }

@@ -17,7 +17,8 @@ class Histogram {
   [[nodiscard]] Interval extremes() const { return extremes_; }
   /// The same once the values are clamped to `needed`, without those that are still huge.
   [[nodiscard]] Interval full_range(Interval needed) const;
-  /// The part of that range whose int8 grid has the least squared error, of clipping and rounding together.
+  /// The range whose int8 grid should have the least squared error, of clipping and rounding together, on more data
+  /// of this kind. It is narrower than the full one after many values, and wider after few.
   [[nodiscard]] Interval best_range(Interval needed) const;
   /// The greatest magnitude over the one that all but a hundredth of the values exceed.
   [[nodiscard]] float dynamic_range() const;

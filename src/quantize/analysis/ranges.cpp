@@ -16,8 +16,8 @@ class RangeChooser {
       : statistics_(statistics), chains_(chains), diagnostics_(diagnostics) {}
 
   ValueMap<Range> choose(const Graph& graph) {
-    for (const Port& port : graph.inputs()) unclipped_.insert(port.value);
-    for (const Port& port : graph.outputs()) unclipped_.insert(port.value);
+    for (const Port& port : graph.inputs()) inputs_.insert(port.value);
+    for (const Port& port : graph.outputs()) outputs_.insert(port.value);
     for_each_graph(graph, [&](const Graph& part) { choose_backwards(part); });
     for_each_graph(graph, [&](const Graph& part) { tie_shared_grids(part); });
 
@@ -47,8 +47,10 @@ class RangeChooser {
     Range& range = ranges_[value];
     range.seen = histogram->extremes();
     if (graph.is_result(value) || range.needed.empty()) range.needed = Interval::everything();
-    range.chosen =
-        unclipped_.contains(value) ? histogram->full_range(range.needed) : histogram->best_range(range.needed);
+    // The user sees the inputs and outputs, so they cover all that calibration saw.
+    if (!inputs_.contains(value)) range.chosen = histogram->best_range(range.needed);
+    if (inputs_.contains(value) || outputs_.contains(value))
+      range.chosen = range.chosen.hull(histogram->full_range(range.needed));
     // Calibration seldom visits every row of an embedding.
     if (value.made_by<ops::Gather>() != nullptr && value.producer()->inputs[0].constant() != nullptr) {
       range.chosen = range.chosen.hull(histogram_of(*value.producer()->inputs[0].constant()).full_range(range.needed));
@@ -77,7 +79,7 @@ class RangeChooser {
     if (const Chain* chain = find_entry(chains_, result)) {
       if (!chain->is_inner) need(chain->root, informative_domain(chain->root, result));
     } else if (const Histogram* logits = find_entry(statistics_.logits, result)) {
-      need(node.inputs[0], logits->full_range(Interval::everything()));
+      need(node.inputs[0], logits->full_range(Interval::everything()).hull(logits->best_range(Interval::everything())));
     } else if (result.type().is_float() && selects_elements(node)) {
       for (const Value input : node.inputs) need(input, ranges_[result].chosen);
     } else if (result.type().is_float() && is_binary(&node, ops::Binary::Kind::add)) {
@@ -167,7 +169,8 @@ class RangeChooser {
   const Statistics& statistics_;
   const ValueMap<Chain>& chains_;
   Diagnostics& diagnostics_;
-  ValueSet unclipped_;  // the user sees these, so they cover all that calibration saw
+  ValueSet inputs_;
+  ValueSet outputs_;
   ValueMap<Range> ranges_;
   Partition ties_;
 };

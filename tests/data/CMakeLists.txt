@@ -1,0 +1,1 @@
+firn_tests(data firn_data)

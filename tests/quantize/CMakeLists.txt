@@ -1,0 +1,1 @@
+firn_tests(quantize firn_quantize)

@@ -1,0 +1,71 @@
+#include "quantize/models.h"
+
+namespace firn::quantize {
+namespace {
+
+Element grid(DType dtype, float scale, int32_t zero_point) { return {dtype, Quant::uniform(scale, zero_point)}; }
+
+Value dequantized(Builder& b, const Type& type, const std::vector<int64_t>& stored) {
+  return ops::convert(b, b.constant(Tensor::from_ints(type, stored)), {});
+}
+
+TEST_F(QuantizeTest, APlainFloatGraphIsLeftAlone) {
+  const Graph graph = finish(dense(input({1, 4}), 2));
+  EXPECT_EQ(integerize(graph, diagnostics).identity(), graph.identity());
+}
+
+TEST_F(QuantizeTest, QdqBecomesIntegerWithItsOwnScalesAndWeights) {
+  const Value x = ops::fake_quantize(b, input({1, 2}), grid(DType::u8, 0.5, 100));
+  const Value w = dequantized(b, {DType::i8, {2, 2}, {{0.25, 0.125}, {0, 0}, 0}}, {4, -8, 16, 24});
+  const Value y = ops::relu(b, ops::dense(b, x, w, b.constant(Tensor::from_floats({2}, {1, -1}))));
+  const Graph integer = integerize(finish(ops::fake_quantize(b, y, grid(DType::u8, 0.25, 0))), diagnostics);
+
+  const Node& layer = *all_of<ops::Dense>(integer).at(0);
+  EXPECT_EQ(layer.inputs[0].type().element(), grid(DType::i8, 0.5, -28));
+  EXPECT_EQ(layer.output().type().element(), grid(DType::i8, 0.25, -128));
+  EXPECT_THAT(layer.inputs[1].constant()->to_ints(), testing::ElementsAre(4, -8, 16, 24));
+  EXPECT_THAT(layer.inputs[2].constant()->to_ints(), testing::ElementsAre(8, -16));
+  // 3 - 2 * 1 + 1 and 2 * 3 + 3 * 1 - 1
+  EXPECT_THAT(evaluate(integer, {Tensor::from_floats({1, 2}, {3, 1})})[0].to_floats(), testing::ElementsAre(2, 8));
+}
+
+TEST_F(QuantizeTest, Uint8PortsKeepTheirType) {
+  const Element element = grid(DType::u8, 0.5, 128);
+  const Value x = ops::convert(b, b.input("x", Type{DType::f32, {2}}.with_element(element)), {});
+  const Graph integer = integerize(finish(ops::convert(b, ops::add(b, x, x), element)), diagnostics);
+  EXPECT_EQ(all_of<ops::Binary>(integer).at(0)->output().dtype(), DType::i8);
+  EXPECT_EQ(integer.outputs()[0].value.type().element(), element);
+  const Tensor given = Tensor::from_ints(integer.inputs()[0].value.type(), {120, 250});
+  EXPECT_THAT(evaluate(integer, {given})[0].to_ints(), testing::ElementsAre(112, 255));
+}
+
+TEST_F(QuantizeTest, ASigmoidOnAnotherGridThanTheKernelsIsExact) {
+  const Value x = ops::fake_quantize(b, input({1, 64}), grid(DType::i8, 0.03F, 5));
+  const Graph graph =
+      finish(ops::fake_quantize(b, ops::unary(b, ops::Unary::Kind::sigmoid, x), grid(DType::u8, 0.003F, 0)));
+  const Graph integer = integerize(graph, diagnostics);
+  EXPECT_EQ(all_of<ops::Lookup>(integer).size(), 1);
+  const std::vector<Tensor> given{noise({1, 64})};
+  EXPECT_EQ(evaluate(integer, given), evaluate(graph, given));
+}
+
+TEST_F(QuantizeTest, ALayerWithoutRangesWaitsForCalibrationWhichRespectsTheOthers) {
+  const Element trained = grid(DType::i8, 0.05F, 3);
+  const Graph graph = finish(dense(ops::fake_quantize(b, dense(input({1, 8}), 8), trained), 4));
+  const Graph partly = integerize(graph, diagnostics);
+  EXPECT_THAT(diagnostics.render(), testing::HasSubstr("no ranges for 2 of its 2"));
+  const Graph integer = quantized(partly).graph;
+  EXPECT_EQ(all_of<ops::Dense>(integer).at(0)->output().type().element(), trained);
+  EXPECT_TRUE(all_of<ops::Convert>(integer).empty());
+}
+
+TEST_F(QuantizeTest, AsymmetricWeightsAreReported) {
+  const Value x = ops::fake_quantize(b, input({1, 2}), grid(DType::i8, 0.05F, 0));
+  const Value w = dequantized(b, {DType::u8, {1, 2}, Quant::uniform(0.01F, 50)}, {0, 255});
+  const Graph graph = finish(ops::fake_quantize(b, ops::dense(b, x, w, {}), grid(DType::i8, 0.1F, 0)));
+  EXPECT_GT(held_out_db(graph, integerize(graph, diagnostics)), 30);
+  EXPECT_THAT(diagnostics.render(), testing::HasSubstr("asymmetric-weights"));
+}
+
+}  // namespace
+}  // namespace firn::quantize
