@@ -1,0 +1,1 @@
+firn_tests(emit_c firn_emit_c firn_bench)

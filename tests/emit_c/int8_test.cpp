@@ -1,0 +1,129 @@
+// Random int8 layers and networks on every target, byte for byte against the reference evaluator.
+// FIRN_TEST_SEED in the environment chooses other cases.
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+
+#include "bench/emulator.h"
+#include "emit_c/on_host.h"
+#include "emit_c/random_layers.h"
+#include "ir/interpreter.h"
+#include "ops/build.h"
+#include "support/text.h"
+
+namespace firn::testing {
+namespace {
+
+uint32_t seed_for(std::string_view name) {
+  const char* given = std::getenv("FIRN_TEST_SEED");
+  uint32_t seed = given != nullptr ? std::stoul(given) : 0;
+  for (const char letter : name) seed = seed * 31 + letter;
+  return seed;
+}
+
+std::string describe_result(Value value) {
+  const Node* node = value.producer();
+  if (node == nullptr) return "an input";
+  return fmt::format("{} {} from {} to {}", node->op.name(), node->op.attributes(), to_string(node->inputs[0].type()),
+                     to_string(value.type()));
+}
+
+void expect_evaluators_bytes(RandomLayers& random, const c::Options& options, bench::Job job = {}) try {
+  const Graph graph = random.builder().finish();
+  const std::vector<bench::Sample> samples = {random.sample(graph), random.sample(graph)};
+  const c::Program program = c::emit(graph, options);
+  std::vector<bench::Sample> outputs;
+  if (options.target.isa == c::Isa::portable) {
+    outputs = run_on_host(program, graph, samples);
+  } else {
+    job.header = program.header;
+    job.source = program.source;
+    job.cpu = options.target.name;
+    job.self_test = options.self_test;
+    const bool optimized = job.flags.front() != "-O0";
+    job.flags.insert(job.flags.end(), {"-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror"});
+    const bench::Measurement measured = bench::run_on_emulator(job, graph, samples);
+    if (optimized) {
+      EXPECT_LE(measured.stack_bytes, program.stack_bytes);
+    }
+    outputs = measured.outputs;
+  }
+  for (size_t sample = 0; sample < samples.size(); ++sample) {
+    const std::vector<Tensor> expected = evaluate(graph, samples[sample]);
+    for (size_t k = 0; k < expected.size(); ++k) {
+      EXPECT_TRUE(outputs[sample][k].bytes() == expected[k].bytes()) << describe_result(graph.outputs()[k].value);
+    }
+  }
+} catch (const Diagnostic& problem) {
+  ADD_FAILURE() << problem.render();
+}
+
+void keep_one_of_each(RandomLayers& random) {
+  random.keep(random.conv(random.image()));
+  random.keep(random.pointwise(random.image(), random.between(1, 19)));
+  random.keep(random.depthwise(random.image()));
+  random.keep(random.depthwise_3x3(random.image()));
+  random.keep(random.dense(random.image()));
+  random.keep(random.pool(random.image()));
+  random.keep(random.mean(random.input({1, 3, random.between(1, 5), random.between(1, 20)})));
+  const Value image = random.image();
+  const Value other = random.input(random.between(0, 1) == 0 ? image.shape() : Shape{image.size(3)});
+  random.keep(random.between(0, 1) == 0 ? random.arithmetic(image, other) : random.arithmetic(other, image));
+}
+
+class Int8OnTarget : public ::testing::TestWithParam<const char*> {
+ protected:
+  static c::Options options(c::Goal goal) { return {.target = *c::find_target(GetParam()), .goal = goal}; }
+};
+
+TEST_P(Int8OnTarget, SingleLayers) {
+  RandomLayers random(seed_for(GetParam()));
+  for (int i = 0; i < 10; ++i) keep_one_of_each(random);
+  expect_evaluators_bytes(random, options(c::Goal::speed));
+}
+
+TEST_P(Int8OnTarget, DeepAndWideLayers) {
+  RandomLayers random(seed_for(GetParam()));
+  random.keep(random.conv(random.input({1, 4, 4, 160})));
+  random.keep(random.pointwise(random.input({1, 2, 2, 1100}), 5));
+  random.keep(random.dense(random.input({1, 3001})));
+  random.keep(random.dense(random.input({1, 2, 4, 400})));
+  random.keep(random.depthwise_3x3(random.input({1, 3, 4, 260})));
+  random.keep(random.depthwise_3x3(random.input({1, 2, 41, 5})));
+  expect_evaluators_bytes(random, options(c::Goal::balanced));
+}
+
+TEST_P(Int8OnTarget, NetworksInEveryMode) {
+  for (const c::Goal goal : {c::Goal::speed, c::Goal::balanced, c::Goal::ram}) {
+    RandomLayers random(seed_for(GetParam()) + static_cast<uint32_t>(goal));
+    const Value features = random.network(random.input({1, random.between(17, 30), random.between(5, 18), 3}), 9);
+    random.keep(random.between(0, 1) == 0 ? random.dense(features) : random.mean(features));
+    c::Options chosen = options(goal);
+    chosen.self_test = true;
+    expect_evaluators_bytes(random, chosen);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Targets, Int8OnTarget,
+                         ::testing::Values("portable", "cortex-m0plus", "cortex-m4", "cortex-m55"),
+                         [](const auto& info) { return identifier(info.param); });
+
+TEST(Int8Builds, WithEitherCompilerAtEveryLevel) {
+  const std::vector<std::vector<std::string>> builds = {
+      {"cortex-m0plus", "arm-none-eabi-gcc", "-O0"}, {"cortex-m0plus", "clang-19", "-Os"},
+      {"cortex-m4", "arm-none-eabi-gcc", "-O0"},     {"cortex-m4", "clang-19", "-O0"},
+      {"cortex-m7", "arm-none-eabi-gcc", "-O3"},     {"cortex-m7", "clang-19", "-O2"},
+      {"cortex-m33", "arm-none-eabi-gcc", "-Os"},    {"cortex-m33", "arm-none-eabi-gcc", "-O1"},
+      {"cortex-m55", "arm-none-eabi-gcc", "-O0"},    {"cortex-m55", "clang-19", "-O3"}};
+  for (const std::vector<std::string>& build : builds) {
+    SCOPED_TRACE(join(build));
+    RandomLayers random(seed_for(join(build)));
+    keep_one_of_each(random);
+    random.keep(random.dense(random.input({1, 700})));
+    expect_evaluators_bytes(random, {.target = *c::find_target(build[0])},
+                            {.compiler = build[1], .flags = {build[2], "-fno-omit-frame-pointer"}});
+  }
+}
+
+}  // namespace
+}  // namespace firn::testing
