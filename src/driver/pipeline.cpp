@@ -10,6 +10,7 @@
 #include "ir/verify.h"
 #include "passes/passes.h"
 #include "quantize/quantize.h"
+#include "quantize/roles.h"
 #include "support/text.h"
 
 namespace firn::driver {
@@ -71,8 +72,10 @@ void calibrate(report::Report& model, const QuantizeRequest& request, Console& c
   const Graph original = model.graph;
   const data::Samples samples = open_data(original, request.calibration, "--calibrate", request, console);
   console.stage(fmt::format("quantizing with {} samples", with_commas(samples.count())));
-  const quantize::Options options{
-      .float_io = request.float_io, .int16 = request.int16, .int16_layers = request.int16_layers};
+  const quantize::Options options{.float_io = request.float_io,
+                                  .int16 = request.int16,
+                                  .int16_layers = request.int16_layers,
+                                  .progress = std::bind_front(&Console::progress, &console)};
   quantize::Result result = quantize::quantize(original, samples, options, console.diagnostics);
   model.graph = finished("quantize", std::move(result.graph), console);
   model.quantization = std::move(result.report);
@@ -145,7 +148,10 @@ report::Report prepare(const Request& request, CustomOps custom_ops, Console& co
   console.stage("optimizing");
   graph =
       passes::optimize(graph, {.channels_last_io = request.model.channels_last_io, .observer = graph_printer(console)});
-  graph = finished("integerize", quantize::integerize(graph, console.diagnostics), console);
+  // The float islands of an integer .tflite are there on purpose, and must give the bytes that TFLM gives.
+  if (format != Format::tflite || quantize::has_float_layers(graph)) {
+    graph = finished("integerize", quantize::integerize(graph, console.diagnostics), console);
+  }
 
   report::Report model{.name = request.code.name.empty() ? default_name(request.model.path) : request.code.name,
                        .format = std::string(to_string(format)),

@@ -25,6 +25,13 @@ bool is_weighted(const Node& node) {
   return is_one_of<ops::Conv, ops::DepthwiseConv, ops::TransposeConv, ops::Dense>(node);
 }
 
+bool has_float_layers(const Graph& graph) {
+  return std::ranges::any_of(graph.nodes(), [](const Node* node) {
+    const Loop* loop = node->op.as<Loop>();
+    return loop != nullptr ? has_float_layers(loop->body) : is_weighted(*node) && node->output().type().is_float();
+  });
+}
+
 ops::Activation fused_activation(const Node& node) {
   if (const auto* op = node.op.as<ops::Conv>()) return op->activation;
   if (const auto* op = node.op.as<ops::DepthwiseConv>()) return op->activation;

@@ -13,6 +13,8 @@ namespace firn::quantize {
 
 /// A convolution or dense layer: (input, constant weights, constant bias).
 bool is_weighted(const Node& node);
+/// Whether any of those, in loops too, is float.
+bool has_float_layers(const Graph& graph);
 /// The clamp that a node applies to its own result.
 ops::Activation fused_activation(const Node& node);
 

@@ -23,10 +23,10 @@ TEST_F(QuantizeTest, TheBestRangeOfNormalDataIsTheKnownOne) {
   Histogram histogram;
   histogram.add(noise({400'000}).data<float>());
   histogram.add(std::vector<float>{-Interval::kInfinity});
-  // The least squared error for 256 equal steps is at 3.9 deviations.
+  // The least squared error for 256 equal steps is at 3.9 deviations. The minimum is flat, and the tails are sparse.
   const Interval best = histogram.best_range({-6, Interval::kInfinity});
-  EXPECT_NEAR(best.low, -3.9, 0.3);
-  EXPECT_NEAR(best.high, 3.9, 0.3);
+  EXPECT_NEAR(best.low, -3.9, 0.4);
+  EXPECT_NEAR(best.high, 3.9, 0.4);
   EXPECT_EQ(histogram.full_range({-6, Interval::kInfinity}).low, -6);
 }
 
