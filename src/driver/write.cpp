@@ -16,7 +16,9 @@ void add_tflm_files(report::Report& model, const Graph& graph, const Path& folde
   console.stage("lowering for TFLM");
   const auto lower = [&](Diagnostics& diagnostics) {
     const tflite::Model lowered = tflm::lower(graph, diagnostics);
-    // PENDING: tflm::bundle() into folder / "tflm", and model.tflm_arena_bytes
+    for (OutputFile& file : tflm::bundle(graph, lowered, model.name))
+      files.push_back({folder / "tflm" / file.path, std::move(file.bytes)});
+    model.tflm_arena_bytes = tflm::arena_sizes(lowered).reference;
     files.push_back({folder / (model.name + ".tflite"), tflite::write_model(lowered)});
   };
   attempt_optional(lower, warning("no-tflm", "TFLM cannot run this model, so only the standalone C is written"),

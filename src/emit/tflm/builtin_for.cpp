@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "ops/build.h"
+#include "ops/fused_recurrent.h"
 
 namespace firn::tflm {
 namespace {
@@ -119,6 +120,8 @@ std::optional<tflite::Builtin> builtin_for(const Node& node) {
       {ops::Dense::kName, FULLY_CONNECTED},
       {ops::DepthwiseConv::kName, DEPTHWISE_CONV_2D},
       {ops::Gather::kName, GATHER},
+      {ops::IntegerLstm::kName, UNIDIRECTIONAL_SEQUENCE_LSTM},
+      {ops::IntegerSvdf::kName, SVDF},
       {ops::L2Normalize::kName, L2_NORMALIZATION},
       {ops::MatMul::kName, BATCH_MATMUL},
       {ops::Reshape::kName, RESHAPE},

@@ -22,7 +22,10 @@ struct ArenaSizes {
 /// tflite::write_model() gives the file.
 tflite::Model lower(const Graph& graph, Diagnostics& diagnostics);
 
+// These take a model from lower().
 ArenaSizes arena_sizes(const tflite::Model& model);
+/// The resource variables that the interpreter must be given room for.
+int64_t variable_count(const tflite::Model& model);
 
 /// The files of the `tflm/` folder, with paths relative to it. `model` is lower(graph); `name` is a C identifier.
 std::vector<OutputFile> bundle(const Graph& graph, const tflite::Model& model, const std::string& name);

@@ -3,6 +3,7 @@
 
 #include "emit/tflm/emit_tflm.h"
 #include "emit/tflm/legalize/legalize.h"
+#include "emit/tflm/memory/offline_plan.h"
 #include "emit/tflm/operators.h"
 #include "formats/tflite/tflm_kernels.h"
 #include "ops/softmax.h"
@@ -16,7 +17,14 @@ constexpr std::string_view kUseTheC = "change this layer, or use the C from `fir
 class GraphWriter {
  public:
   explicit GraphWriter(const Graph& graph) : graph_(graph), tensors_(graph.value_count(), tflite::kNoTensor) {
-    for (const State& state : graph.states()) variables_.push_back({&state});
+    for (const State& state : graph.states()) {
+      if (!is_kept_by_kernel(state)) {
+        variables_.push_back({&state});
+        continue;
+      }
+      tensors_[state.current.id()] = out_.tensor(state.current.type());
+      out_.subgraph().tensors.back().is_variable = true;
+    }
   }
 
   tflite::Model write(Diagnostics& diagnostics) {
@@ -48,6 +56,18 @@ class GraphWriter {
 
   [[nodiscard]] bool has_tensor(Value value) const { return tensors_[value.id()] != tflite::kNoTensor; }
 
+  /// Whether one fused recurrent kernel updates the state in place, from the value that TFLM starts with.
+  [[nodiscard]] bool is_kept_by_kernel(const State& state) const {
+    const Node* node = graph_.sole_reader(state.current);
+    const Type& type = state.current.type();
+    if (node == nullptr || !type.is_quantized() || !graph_.readers(state.next).empty()) return false;
+    if (state.initial != Tensor::filled(type, type.dtype == DType::i8 ? type.quant.zero_point() : 0)) return false;
+    size_t result = 0;
+    return std::ranges::any_of(variable_inputs(*node), [&](size_t input) {
+      return node->outputs[++result] == state.next && node->inputs[input] == state.current;
+    });
+  }
+
   int32_t tensor_of(Value value) {
     if (has_tensor(value)) return tensors_[value.id()];
     if (value.constant() != nullptr) return tensors_[value.id()] = out_.constant(*value.constant());
@@ -75,7 +95,16 @@ class GraphWriter {
   void write_node(const Node& node) {
     out_.set_origin(node.origin);
     Operands operands{[this](Value value) { return tensor_of(value); }};
-    for (const Value output : node.outputs) {
+    for (const Value output : node.outputs)
+      tensors_[output.id()] = 0;  // so that the readers can be written after an error
+    const std::vector<size_t> variables = variable_inputs(node);
+    for (const size_t input : variables) {
+      const int32_t tensor = tensor_of(node.inputs[input]);
+      if (!out_.subgraph().tensors[tensor].is_variable) {
+        throw error("tflm-operator", "TFLM's recurrent kernels keep their state to themselves, and start it at zero");
+      }
+    }
+    for (const Value output : std::span(node.outputs).first(node.outputs.size() - variables.size())) {
       operands.outputs.push_back(tensors_[output.id()] = out_.tensor(output.type(), node.origin.name()));
     }
     write_operator(out_, node, operands);
@@ -138,6 +167,7 @@ tflite::Model lower(const Graph& graph, Diagnostics& diagnostics) {
   for (Diagnostic& problem : tflite::tflm_problems(model)) diagnostics.add(problem.help(std::string(kUseTheC)));
   const auto is_error = [](const Diagnostic& message) { return message.severity == Severity::error; };
   if (std::ranges::any_of(std::span(diagnostics.all()).subspan(reported), is_error)) throw AlreadyReported();
+  add_offline_plan(model);
   return model;
 }
 

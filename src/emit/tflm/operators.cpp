@@ -6,6 +6,7 @@
 #include "emit/tflm/builtin_for.h"
 #include "emit/tflm/legalize/rules.h"
 #include "ops/build.h"
+#include "ops/fused_recurrent.h"
 
 namespace firn::tflm {
 namespace {
@@ -31,9 +32,9 @@ class OperatorWriter {
     }
     code_ = *code;
     if (!write_any_of<ops::ArgReduce, ops::Binary, ops::Broadcast, ops::Cast, ops::Concat, ops::Conv, ops::CumSum,
-                      ops::Dense, ops::DepthwiseConv, ops::Gather, ops::MatMul, ops::Pad, ops::Pool, ops::Reduce,
-                      ops::Reshape, ops::Resize, ops::Slice, ops::Softmax, ops::Transpose, ops::TransposeConv,
-                      ops::Unary>()) {
+                      ops::Dense, ops::DepthwiseConv, ops::Gather, ops::IntegerLstm, ops::IntegerSvdf, ops::MatMul,
+                      ops::Pad, ops::Pool, ops::Reduce, ops::Reshape, ops::Resize, ops::Slice, ops::Softmax,
+                      ops::Transpose, ops::TransposeConv, ops::Unary>()) {
       add(inputs());
     }
   }
@@ -62,13 +63,13 @@ class OperatorWriter {
   }
 
   /// The kernels check that the bias has the scale which the IR takes for granted.
-  int32_t bias() {
-    const Tensor& bias = *node_.inputs[2].constant();
-    if (bias.type().is_float()) return in(2);
-    Quant quant = node_.inputs[1].quant();
-    quant.axis = 0;
+  int32_t bias(size_t index = 2, size_t weights = 1, size_t data = 0) {
+    const Tensor& bias = *node_.inputs[index].constant();
+    if (bias.type().is_float()) return in(index);
+    Quant quant{node_.inputs[weights].quant().scales};
+    quant.zero_points.resize(quant.scales.size());
     for (float& scale : quant.scales)
-      scale = std::max(scale * input_type().quant.scale(), std::numeric_limits<float>::min());
+      scale = std::max(scale * node_.inputs[data].quant().scale(), std::numeric_limits<float>::min());
     return out_.constant(bias.viewed_as({bias.dtype(), bias.shape(), quant}));
   }
 
@@ -101,6 +102,30 @@ class OperatorWriter {
 
   void write(const ops::Dense& op) {
     add({in(0), in(1), bias()}, {.activation = activation_code(op.activation), .keep_axes = input_type().rank() != 2});
+  }
+
+  void write(const ops::IntegerLstm& op) {
+    using Lstm = ops::IntegerLstm;
+    TensorIndices operands;
+    for (size_t i = 0; i < Lstm::kBiases; ++i) operands.push_back(in(i));
+    operands.resize(12, tflite::kNoTensor);  // no peepholes
+    for (size_t gate = 0; gate < Lstm::kGates; ++gate)
+      operands.push_back(bias(Lstm::kBiases + gate, Lstm::kInputWeights + gate));
+    operands.resize(18, tflite::kNoTensor);  // no projection
+    operands.insert(operands.end(), {in(Lstm::kHidden), in(Lstm::kCell)});
+    operands.resize(24, tflite::kNoTensor);  // no normalization
+    add(operands, {.activation = tflite::kTanh, .time_major = op.time_major, .cell_clip = op.cell_clip});
+    // LiteRT takes the hidden state's scale from the last of five empty tensors.
+    TensorIndices intermediates(4, out_.tensor({DType::f32, {0}}));
+    intermediates.push_back(out_.tensor(node_.inputs[Lstm::kHidden].type().with_shape({0})));
+    out_.subgraph().operators.back().intermediates = intermediates;
+  }
+
+  /// Only LiteRT reads the activation, and insists on this one.
+  void write(const ops::IntegerSvdf& op) {
+    constexpr size_t kMemory = ops::IntegerSvdf::kMemory;
+    add({in(0), in(1), in(2), bias(3, 2, kMemory), in(kMemory)},
+        {.activation = tflite::kRelu, .count = narrow(op.rank)});
   }
 
   void write(const ops::MatMul& op) { add(inputs(), {.transpose_b = op.transpose_b}); }
@@ -181,6 +206,12 @@ class OperatorWriter {
 };
 
 }  // namespace
+
+std::vector<size_t> variable_inputs(const Node& node) {
+  if (node.op.as<ops::IntegerLstm>() != nullptr) return {ops::IntegerLstm::kHidden, ops::IntegerLstm::kCell};
+  if (node.op.as<ops::IntegerSvdf>() != nullptr) return {ops::IntegerSvdf::kMemory};
+  return {};
+}
 
 void write_operator(ModelBuilder& out, const Node& node, const Operands& operands) {
   OperatorWriter(out, node, operands).write();

@@ -14,6 +14,10 @@ struct Operands {
   TensorIndices outputs;
 };
 
+/// The inputs of the node that its kernel updates in place, as variable tensors. The node's results after the first
+/// are their new values, and have no tensors.
+std::vector<size_t> variable_inputs(const Node& node);
+
 /// Throws a Diagnostic if TFLM has no operator for the node.
 void write_operator(ModelBuilder& out, const Node& node, const Operands& operands);
 

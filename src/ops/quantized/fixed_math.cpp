@@ -180,4 +180,16 @@ int32_t interpolate_table(std::span<const int16_t> table, int64_t x) {
   return base + (((table[(position >> 7) + 1] - base) * (position & 127) + 64) >> 7);
 }
 
+// tanh(x) = 2 sigmoid(2x) - 1, so both read one table.
+int32_t interpolate_sigmoid(int64_t position, bool tanh) {
+  const std::span<const uint16_t> table = sigmoid_table();
+  const int bits = tanh ? 8 : 9;
+  const int64_t index = std::abs(position) >> bits;
+  const auto between = static_cast<int32_t>(std::abs(position) & ((1 << bits) - 1));
+  int32_t upper = tanh ? 0xFFFF << 8 : 0x7FFF << 10;
+  if (index < 255) upper = (table[index] << bits) + between * (table[index + 1] - table[index]);
+  if (tanh) return position >= 0 ? (upper - (1 << 23) + 128) >> 8 : ((1 << 23) - upper + 127) >> 8;
+  return position >= 0 ? (upper + 512) >> 10 : ((1 << 25) - upper + 511) >> 10;
+}
+
 }  // namespace firn::ops

@@ -29,6 +29,8 @@ Multiplier shifted(Multiplier m, int32_t shift);
 
 /// sigmoid(i / 24) in units of 2^-16, for i from 0 to 255.
 std::span<const uint16_t> sigmoid_table();
+/// The sigmoid or tanh, in units of 2^-15, of position / (3 * 4096).
+int32_t interpolate_sigmoid(int64_t position, bool tanh);
 /// e^x for x from -10 to 0 in 512 steps, in units of 2^-15.
 std::span<const int16_t> exponential_table();
 /// 1 / (1 + x) for x from 0 to 1 in 512 steps, in units of 2^-15.

@@ -30,19 +30,11 @@ CentredFunction squash_int8(const Type& input, const Type& output, bool tanh) {
   };
 }
 
-/// tanh(x) = 2 sigmoid(2x) - 1, so both read one table.
 CentredFunction squash_int16(const Type& input, bool tanh) {
   const TableScaling scaling = sigmoid_table_scaling(input, tanh);
-  const std::span<const uint16_t> table = sigmoid_table();
-  const int bits = tanh ? 8 : 9;
   return [=](int32_t x) {
-    const int64_t position = (int64_t{x} * scaling.factor + (int64_t{1} << scaling.shift >> 1)) >> scaling.shift;
-    const int64_t index = std::abs(position) >> bits;
-    const auto between = static_cast<int32_t>(std::abs(position) & ((1 << bits) - 1));
-    int32_t upper = tanh ? 0xFFFF << 8 : 0x7FFF << 10;
-    if (index < 255) upper = (table[index] << bits) + between * (table[index + 1] - table[index]);
-    if (tanh) return position >= 0 ? (upper - (1 << 23) + 128) >> 8 : ((1 << 23) - upper + 127) >> 8;
-    return position >= 0 ? (upper + 512) >> 10 : ((1 << 25) - upper + 511) >> 10;
+    return interpolate_sigmoid((int64_t{x} * scaling.factor + (int64_t{1} << scaling.shift >> 1)) >> scaling.shift,
+                               tanh);
   };
 }
 

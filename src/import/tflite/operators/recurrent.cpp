@@ -2,6 +2,7 @@
 #include "ops/recurrent.h"
 
 #include "import/tflite/call.h"
+#include "ops/fused_recurrent.h"
 
 namespace firn::tflite {
 namespace {
@@ -49,12 +50,31 @@ Values import_float_lstm(Call& call) {
   return {swap_batch_and_time(call, results.sequence)};
 }
 
+Value constant_input(const Call& call, size_t i) {
+  ops::require_constant(call.raw(i), "a recurrent layer's weights");
+  return call.in(i);
+}
+
+Values import_integer_lstm(Call& call) {
+  if (call.options.activation != kTanh) throw unsupported_form("an integer LSTM with another activation than tanh");
+  Values inputs = {call.in(0)};
+  for (const size_t first : {kLstmInputWeights, kLstmRecurrentWeights, kLstmBiases}) {
+    for (size_t gate = 0; gate < ops::IntegerLstm::kGates; ++gate) inputs.push_back(constant_input(call, first + gate));
+  }
+  inputs.insert(inputs.end(), {call.in(kLstmHidden), call.in(kLstmCell)});
+  const Values results =
+      call.b.add_many(ops::IntegerLstm{call.options.time_major != 0, call.options.cell_clip}, inputs);
+  call.updates = {{kLstmHidden, results[1]}, {kLstmCell, results[2]}};
+  return {results[0]};
+}
+
 Values import_lstm(Call& call) {
   if (!call.has(kLstmInputWeights) || call.has(kLstmProjection) || call.has(kLstmForgetNormalization) ||
       call.options.diagonal_weights != 0) {
     throw unsupported_form("an LSTM with coupled gates, a projection, normalization or diagonal weights");
   }
-  return import_float_lstm(call);
+  return call.raw(0).type().is_quantized() && !call.has(kLstmPeepholes) ? import_integer_lstm(call)
+                                                                        : import_float_lstm(call);
 }
 
 Values import_rnn(Call& call) {
@@ -72,8 +92,22 @@ Values import_rnn(Call& call) {
   return {is_sequence ? swap_batch_and_time(call, results.sequence) : results.hidden};
 }
 
+/// TFLM's integer kernel ignores the fused activation.
+Values import_integer_svdf(Call& call) {
+  const Value bias =
+      call.has(3)
+          ? constant_input(call, 3)
+          : ops::filled(call.b, {call.declared().count() / std::max<int64_t>(call.in(0, 2).size(0), 1)}, 0, DType::i32);
+  const Values results =
+      call.b.add_many(ops::IntegerSvdf{call.options.count, call.element().quant},
+                      {call.in(0), constant_input(call, 1), constant_input(call, 2), bias, call.in(4)});
+  call.updates = {{4, results[1]}};
+  return {results[0]};
+}
+
 /// (input, feature weights, time weights, bias, memory). Each filter remembers its last responses, oldest first.
 Values import_svdf(Call& call) {
+  if (call.raw(0).type().is_quantized()) return import_integer_svdf(call);
   Builder& b = call.b;
   call.use_floats();
   const Value responses = ops::unsqueeze(b, ops::dense(b, call.in(0, 2), call.in(1, 2), {}), {2});

@@ -5,8 +5,8 @@
 namespace firn::c {
 
 std::span<const Selector> int8_selectors() {
-  static constexpr Selector kSelectors[] = {select_table, select_int8_weighted, select_int8_pool,
-                                            select_int8_global_pool, select_int8_arithmetic};
+  static constexpr Selector kSelectors[] = {select_table,     select_fused_recurrent,  select_int8_weighted,
+                                            select_int8_pool, select_int8_global_pool, select_int8_arithmetic};
   return kSelectors;
 }
 

@@ -5,6 +5,7 @@
 
 namespace firn::c {
 
+std::optional<Kernel> select_fused_recurrent(const Node& node, const Context& context);
 std::optional<Kernel> select_table(const Node& node, const Context& context);
 std::optional<Kernel> select_int8_weighted(const Node& node, const Context& context);
 std::optional<Kernel> select_int8_pool(const Node& node, const Context& context);
