@@ -7,6 +7,8 @@
 
 namespace firn::c {
 
+/// Plain C for every operator and element type.
+std::span<const Selector> generic_selectors();
 /// Plain C for the int8 layers that networks spend their time in.
 std::span<const Selector> int8_selectors();
 /// Armv7E-M's DSP instructions: Cortex-M4, M7 and M33.
