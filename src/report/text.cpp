@@ -61,11 +61,17 @@ std::string aligned(const std::vector<Row>& rows, size_t text_columns, bool colo
 
 std::string short_type(const Type& type) { return fmt::format("{}[{}]", to_string(type.dtype), join(type.shape, "x")); }
 
+/// A .tflite file joins the names of fused nodes with semicolons; the first identifies the layer.
+std::string short_name(const Origin& origin) {
+  const std::string name = origin.name();
+  return name.substr(0, name.find(';'));
+}
+
 std::vector<Row> node_rows(const Graph& graph) {
   std::vector<Row> rows = {{"#", "operator", "output", "MACs", "name"}};
   for (const Node* node : graph.nodes()) {
     rows.push_back({std::to_string(rows.size() - 1), std::string(node->op.name()), short_type(node->output().type()),
-                    with_commas(node->macs()), node->origin.name()});
+                    with_commas(node->macs()), short_name(node->origin)});
   }
   return rows;
 }
@@ -74,7 +80,7 @@ std::vector<Row> layer_rows(const Report& report) {
   std::vector<Row> rows = {{"#", "operator", "output", "MACs", "flash", "arena", "name"}};
   for (const c::LayerReport& layer : report.code->program.layers) {
     rows.push_back({std::to_string(rows.size() - 1), layer.op, short_type(layer.output), with_commas(layer.macs),
-                    with_commas(layer.flash_bytes), with_commas(layer.arena_bytes), layer.origin.name()});
+                    with_commas(layer.flash_bytes), with_commas(layer.arena_bytes), short_name(layer.origin)});
   }
   if (!report.benchmark) return rows;
   const auto add_cell = [&](size_t row, std::string cell) { rows[row].insert(rows[row].end() - 1, std::move(cell)); };
