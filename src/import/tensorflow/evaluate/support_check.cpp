@@ -1,0 +1,41 @@
+#include "import/tensorflow/evaluate/support_check.h"
+
+#include <map>
+
+#include "import/tensorflow/evaluate/evaluator.h"
+
+namespace firn::tensorflow {
+namespace {
+
+std::string advice_on(const Operation& node) {
+  if (node.op.starts_with("Iterator") || node.op.find("Queue") != std::string::npos || node.op.ends_with("Dataset")) {
+    return "this is the input pipeline; cut it off with --inputs, naming the tensor that the network reads";
+  }
+  if (node.is({"DecodeWav", "AudioSpectrogram", "Mfcc", "RFFT", "DecodeJpeg", "DecodePng", "ParseExample",
+               "ParseExampleV2"})) {
+    return "do this preprocessing in the firmware, and start the graph after it with --inputs and --shape";
+  }
+  if (is_random(node))
+    return "inference must be deterministic; if a flag turns this off, give it with --set NAME=VALUE";
+  return "leave it out with --inputs or --outputs, or define it as a custom operator with `firn op new` and --ops";
+}
+
+}  // namespace
+
+std::vector<Diagnostic> unsupported_operators(const Dataflow& graph, const std::vector<NodeId>& nodes) {
+  std::map<std::string, std::vector<NodeId>> users;
+  for (const NodeId id : nodes) {
+    if (!Evaluator::is_structural(graph[id]) && find_rule(graph[id].op) == nullptr) users[graph[id].op].push_back(id);
+  }
+  std::vector<Diagnostic> problems;
+  for (const auto& [op, ids] : users) {
+    const Operation& first = graph[ids.front()];
+    Diagnostic problem = error("unsupported-op", "firn cannot compile the operator {}", op).at(first.origin());
+    if (ids.size() > 1)
+      problem.note(fmt::format("{} nodes use it; the last is \"{}\"", ids.size(), graph[ids.back()].name));
+    problems.push_back(problem.help(advice_on(first)));
+  }
+  return problems;
+}
+
+}  // namespace firn::tensorflow

@@ -1,0 +1,184 @@
+// Arithmetic, activations and comparisons.
+#include <limits>
+
+#include "import/tensorflow/operators/rules.h"
+
+namespace firn::tensorflow {
+namespace {
+
+using UnaryKind = ops::Unary::Kind;
+using BinaryKind = ops::Binary::Kind;
+
+template <UnaryKind kind>
+Results unary_rule(const Call& c) {
+  return ops::unary(c.b, kind, c.in(0));
+}
+
+template <BinaryKind kind>
+Results binary_rule(const Call& c) {
+  return ops::binary(c.b, kind, c.in(0), c.in(1));
+}
+
+Value exp_of(Builder& b, Value x) { return ops::unary(b, UnaryKind::exp, x); }
+Value abs_of(Builder& b, Value x) { return ops::unary(b, UnaryKind::abs, x); }
+
+Results relu(const Call& c) { return ops::relu(c.b, c.in(0)); }
+Results relu6(const Call& c) { return ops::clamp(c.b, c.in(0), 0, 6); }
+Results square(const Call& c) { return ops::mul(c.b, c.in(0), c.in(0)); }
+Results reciprocal(const Call& c) { return ops::div(c.b, 1.0, c.in(0)); }
+Results erfc(const Call& c) { return ops::sub(c.b, 1.0, ops::unary(c.b, UnaryKind::erf, c.in(0))); }
+Results log1p(const Call& c) { return ops::unary(c.b, UnaryKind::log, ops::add(c.b, c.in(0), 1.0)); }
+Results expm1(const Call& c) { return ops::sub(c.b, exp_of(c.b, c.in(0)), 1.0); }
+Results softsign(const Call& c) { return ops::div(c.b, c.in(0), ops::add(c.b, abs_of(c.b, c.in(0)), 1.0)); }
+Results is_nan(const Call& c) { return ops::binary(c.b, BinaryKind::not_equal, c.in(0), c.in(0)); }
+
+template <BinaryKind comparison>
+Results compare_with_greatest_float(const Call& c) {
+  return ops::binary(c.b, comparison, abs_of(c.b, c.in(0)), double{std::numeric_limits<float>::max()});
+}
+
+template <BinaryKind combination>
+Results hyperbolic(const Call& c) {
+  const Value falling = exp_of(c.b, ops::unary(c.b, UnaryKind::neg, c.in(0)));
+  return ops::mul(c.b, ops::binary(c.b, combination, exp_of(c.b, c.in(0)), falling), 0.5);
+}
+
+Results leaky_relu(const Call& c) {
+  return c.b.add(ops::Unary{UnaryKind::leaky_relu, c.attributes().real("alpha", 0.2F)}, {c.in(0)});
+}
+
+Results selu(const Call& c) {
+  constexpr double kScale = 1.0507009873554805;
+  constexpr double kAlpha = 1.6732632423543772;
+  const Value below = ops::unary(c.b, UnaryKind::elu, ops::binary(c.b, BinaryKind::min, c.in(0), 0.0));
+  return ops::add(c.b, ops::mul(c.b, ops::relu(c.b, c.in(0)), kScale), ops::mul(c.b, below, kScale * kAlpha));
+}
+
+/// Zero wherever the second operand is.
+template <BinaryKind kind>
+Results unless_zero(const Call& c) {
+  const Value zero = ops::scalar_like(c.b, c.in(1), 0);
+  const Value is_zero = ops::binary(c.b, BinaryKind::equal, c.in(1), zero);
+  const Value safe = ops::select(c.b, is_zero, ops::scalar_like(c.b, zero, 1), c.in(1));
+  return ops::select(c.b, is_zero, zero, ops::binary(c.b, kind, c.in(0), safe));
+}
+
+Value truncated_quotient(const Call& c) {
+  const Value quotient = ops::div(c.b, c.in(0), c.in(1));
+  if (!quotient.type().is_float()) return quotient;
+  const Value whole = ops::unary(c.b, UnaryKind::floor, abs_of(c.b, quotient));
+  return ops::mul(c.b, ops::unary(c.b, UnaryKind::sign, quotient), whole);
+}
+
+Results truncate_div(const Call& c) { return truncated_quotient(c); }
+Results truncate_mod(const Call& c) { return ops::sub(c.b, c.in(0), ops::mul(c.b, truncated_quotient(c), c.in(1))); }
+
+Results add_n(const Call& c) {
+  Value sum = c.in(0);
+  for (size_t i = 1; i < c.inputs.size(); ++i) sum = ops::add(c.b, sum, c.in(i));
+  return sum;
+}
+
+Results bias_add(const Call& c) {
+  Shape shape = c.in(1).shape();
+  if (c.channels_first()) shape.resize(std::max<int64_t>(c.in(0).rank() - 1, 1), 1);
+  return ops::add(c.b, c.in(0), ops::reshape(c.b, c.in(1), shape));
+}
+
+Results clip_by_value(const Call& c) {
+  const auto is_number = [](Value bound) { return bound.constant() != nullptr && bound.rank() == 0; };
+  if (c.in(0).type().is_float() && is_number(c.in(1)) && is_number(c.in(2))) {
+    return ops::clamp(c.b, c.in(0), c.real(1, "the lower bound"), c.real(2, "the upper bound"));
+  }
+  return ops::binary(c.b, BinaryKind::max, ops::binary(c.b, BinaryKind::min, c.in(0), c.in(2)), c.in(1));
+}
+
+Results select(const Call& c) {
+  Shape shape = c.in(0).shape();
+  // The first version's condition may be a vector that chooses whole rows.
+  if (c.node.op == "Select" && shape.size() == 1) shape.resize(std::max<int64_t>(c.in(1).rank(), 1), 1);
+  return ops::select(c.b, ops::reshape(c.b, c.in(0), shape), c.in(1), c.in(2));
+}
+
+Results cast(const Call& c) { return ops::cast(c.b, c.in(0), c.dtype("DstT", DataType::invalid)); }
+
+}  // namespace
+
+RuleTable elementwise_rules() {
+  return {
+      {"Abs", unary_rule<UnaryKind::abs>},
+      {"Acos", unary_rule<UnaryKind::acos>},
+      {"Add", binary_rule<BinaryKind::add>},
+      {"AddN", add_n},
+      {"AddV2", binary_rule<BinaryKind::add>},
+      {"Asin", unary_rule<UnaryKind::asin>},
+      {"Atan", unary_rule<UnaryKind::atan>},
+      {"Atan2", binary_rule<BinaryKind::atan2>},
+      {"BiasAdd", bias_add},
+      {"BiasAddV1", bias_add},
+      {"Cast", cast},
+      {"Ceil", unary_rule<UnaryKind::ceil>},
+      {"ClipByValue", clip_by_value},
+      {"Cos", unary_rule<UnaryKind::cos>},
+      {"Cosh", hyperbolic<BinaryKind::add>},
+      {"Div", binary_rule<BinaryKind::div>},
+      {"DivNoNan", unless_zero<BinaryKind::div>},
+      {"Elu", unary_rule<UnaryKind::elu>},
+      {"Equal", binary_rule<BinaryKind::equal>},
+      {"Erf", unary_rule<UnaryKind::erf>},
+      {"Erfc", erfc},
+      {"Exp", unary_rule<UnaryKind::exp>},
+      {"Expm1", expm1},
+      {"Floor", unary_rule<UnaryKind::floor>},
+      {"FloorDiv", binary_rule<BinaryKind::floor_div>},
+      {"FloorMod", binary_rule<BinaryKind::floor_mod>},
+      {"Greater", binary_rule<BinaryKind::greater>},
+      {"GreaterEqual", binary_rule<BinaryKind::greater_equal>},
+      {"Inv", reciprocal},
+      {"IsFinite", compare_with_greatest_float<BinaryKind::less_equal>},
+      {"IsInf", compare_with_greatest_float<BinaryKind::greater>},
+      {"IsNan", is_nan},
+      {"LeakyRelu", leaky_relu},
+      {"Less", binary_rule<BinaryKind::less>},
+      {"LessEqual", binary_rule<BinaryKind::less_equal>},
+      {"Log", unary_rule<UnaryKind::log>},
+      {"Log1p", log1p},
+      {"LogicalAnd", binary_rule<BinaryKind::logical_and>},
+      {"LogicalNot", unary_rule<UnaryKind::logical_not>},
+      {"LogicalOr", binary_rule<BinaryKind::logical_or>},
+      {"Maximum", binary_rule<BinaryKind::max>},
+      {"Minimum", binary_rule<BinaryKind::min>},
+      {"Mod", truncate_mod},
+      {"Mul", binary_rule<BinaryKind::mul>},
+      {"MulNoNan", unless_zero<BinaryKind::mul>},
+      {"Neg", unary_rule<UnaryKind::neg>},
+      {"NotEqual", binary_rule<BinaryKind::not_equal>},
+      {"Pow", binary_rule<BinaryKind::pow>},
+      {"RealDiv", binary_rule<BinaryKind::div>},
+      {"Reciprocal", reciprocal},
+      {"Relu", relu},
+      {"Relu6", relu6},
+      {"Rint", unary_rule<UnaryKind::round>},
+      {"Round", unary_rule<UnaryKind::round>},
+      {"Rsqrt", unary_rule<UnaryKind::rsqrt>},
+      {"Select", select},
+      {"SelectV2", select},
+      {"Selu", selu},
+      {"Sigmoid", unary_rule<UnaryKind::sigmoid>},
+      {"Sign", unary_rule<UnaryKind::sign>},
+      {"Sin", unary_rule<UnaryKind::sin>},
+      {"Sinh", hyperbolic<BinaryKind::sub>},
+      {"Softplus", unary_rule<UnaryKind::softplus>},
+      {"Softsign", softsign},
+      {"Sqrt", unary_rule<UnaryKind::sqrt>},
+      {"Square", square},
+      {"SquaredDifference", binary_rule<BinaryKind::squared_difference>},
+      {"Sub", binary_rule<BinaryKind::sub>},
+      {"Tan", unary_rule<UnaryKind::tan>},
+      {"Tanh", unary_rule<UnaryKind::tanh>},
+      {"TruncateDiv", truncate_div},
+      {"TruncateMod", truncate_mod},
+  };
+}
+
+}  // namespace firn::tensorflow

@@ -1,0 +1,212 @@
+// Operators that pick parts of a tensor.
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "import/tensorflow/operators/rules.h"
+#include "support/limits.h"
+
+namespace firn::tensorflow {
+namespace {
+
+/// The integers from 0, along `axis` of a tensor whose other sizes are 1.
+Value positions(Builder& b, int64_t count, int64_t axis, int64_t rank, DType dtype) {
+  Shape shape(rank, 1);
+  shape[axis] = count;
+  std::vector<int64_t> values(element_count(shape));
+  std::iota(values.begin(), values.end(), 0);
+  return ops::int_constant(b, shape, values, dtype);
+}
+
+Results slice(const Call& c) {
+  const Shape starts = c.ints(1, "the slice's start");
+  const Shape sizes = c.ints(2, "the slice's size");
+  Value x = c.in(0);
+  if (std::ssize(starts) != x.rank() || sizes.size() != starts.size()) {
+    throw invalid_node("the slice needs a start and a size for each axis");
+  }
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    const int64_t start = starts[axis];
+    if (start < 0 || start > x.size(axis) || sizes[axis] < -1 || sizes[axis] > x.size(axis) - start) {
+      throw invalid_node(fmt::format("the slice lies outside the shape {}", to_string(c.in(0).shape())));
+    }
+    x = ops::slice(c.b, x, axis, start, sizes[axis] < 0 ? x.size(axis) : start + sizes[axis]);
+  }
+  return x;
+}
+
+Results strided_slice(const Call& c) {
+  const Shape starts = c.ints(1, "the slice's start");
+  const Shape stops = c.ints(2, "the slice's end");
+  const Shape steps = c.ints(3, "the slice's step");
+  if (stops.size() != starts.size() || steps.size() != starts.size() || std::ssize(starts) > 2 * limits::kRank) {
+    throw invalid_node("the slice's starts, ends and steps do not match");
+  }
+  const auto mask = [&](std::string_view name) {
+    return static_cast<uint64_t>(c.attributes().integer(name)) & ((uint64_t{1} << starts.size()) - 1);
+  };
+  const uint64_t ellipsis = mask("ellipsis_mask");
+  const uint64_t new_axes = mask("new_axis_mask") & ~ellipsis;
+  Value x = c.in(0);
+  const int64_t unnamed_axes = x.rank() - (std::ssize(starts) - std::popcount(ellipsis | new_axes));
+  if (unnamed_axes < 0 || std::popcount(ellipsis) > 1) throw invalid_node("the slice has more indices than axes");
+
+  // Axes stay in place while they are cut; one reshape then adds and drops those of size 1.
+  Shape shape;
+  int64_t axis = 0;
+  for (size_t i = 0; i < starts.size(); ++i) {
+    const auto in = [&](uint64_t bits) { return (bits >> i & 1) != 0; };
+    if (in(ellipsis)) {
+      for (int64_t skipped = 0; skipped < unnamed_axes; ++skipped) shape.push_back(x.size(axis++));
+    } else if (in(new_axes)) {
+      shape.push_back(1);
+    } else if (const int64_t size = x.size(axis); in(mask("shrink_axis_mask"))) {
+      if (starts[i] < -size || starts[i] >= size) {
+        throw invalid_node(fmt::format("the index {} is outside an axis of size {}", starts[i], size));
+      }
+      const int64_t index = normalize_axis(starts[i], size);
+      x = ops::slice(c.b, x, axis++, index, index + 1);
+    } else {
+      const int64_t start = in(mask("begin_mask")) ? (steps[i] > 0 ? 0 : -1) : starts[i];
+      const int64_t stop = in(mask("end_mask")) ? (steps[i] > 0 ? size : -size - 1) : stops[i];
+      x = ops::slice(c.b, x, axis, start, stop, steps[i]);
+      shape.push_back(x.size(axis++));
+    }
+  }
+  shape.insert(shape.end(), x.shape().begin() + axis, x.shape().end());
+  return ops::reshape(c.b, x, shape);
+}
+
+Results split_evenly(const Call& c) {
+  const int64_t axis = c.integer(0, "the axis");
+  const int64_t parts = c.attributes().integer("num_split");
+  const int64_t size = c.in(1).size(axis);
+  if (parts < 1 || parts > limits::kNodes || size % parts != 0) {
+    throw invalid_node(fmt::format("an axis of size {} does not split into {} equal parts", size, parts));
+  }
+  return ops::split(c.b, c.in(1), axis, Shape(parts, size / parts));
+}
+
+Results split_by_sizes(const Call& c) {
+  const int64_t axis = c.integer(2, "the axis");
+  Shape sizes = c.ints(1, "the parts' sizes");
+  int64_t rest = c.in(0).size(axis);
+  for (const int64_t size : sizes) rest -= std::clamp<int64_t>(size, 0, limits::kTensorBytes);
+  std::ranges::replace(sizes, -1, rest);
+  return ops::split(c.b, c.in(0), axis, sizes);
+}
+
+Results unpack(const Call& c) {
+  const int64_t axis = c.attributes().integer("axis");
+  const int64_t count = c.attributes().integer("num");
+  if (count != c.in(0).size(axis) || count > limits::kNodes) {
+    throw invalid_node(fmt::format("{} does not unpack into {} tensors", to_string(c.in(0).shape()), count));
+  }
+  Values parts;
+  for (int64_t index = 0; index < count; ++index) parts.push_back(ops::take(c.b, c.in(0), axis, index));
+  return parts;
+}
+
+Results reverse(const Call& c) {
+  Value x = c.in(0);
+  for (const int64_t axis : c.ints(1, "the axes")) x = ops::reverse(c.b, x, axis);
+  return x;
+}
+
+Results reverse_sequence(const Call& c) {
+  const int64_t time = c.attributes().integer("seq_dim");
+  const int64_t batch = c.attributes().integer("batch_dim");
+  const Shape lengths = c.ints(1, "the sequences' lengths");
+  if (std::ssize(lengths) != c.in(0).size(batch)) throw invalid_node("each sequence needs one length");
+  Values rows = ops::split(c.b, c.in(0), batch, Shape(lengths.size(), 1));
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const Value head = ops::reverse(c.b, ops::slice(c.b, rows[i], time, 0, lengths[i]), time);
+    rows[i] = ops::concat(c.b, {head, ops::slice(c.b, rows[i], time, lengths[i], rows[i].size(time))}, time);
+  }
+  return ops::concat(c.b, rows, batch);
+}
+
+Results roll(const Call& c) {
+  const Shape shifts = c.ints(1, "the shifts");
+  const Axes axes = c.ints(2, "the axes");
+  if (shifts.size() != axes.size()) throw invalid_node("each axis needs one shift");
+  Value x = c.in(0);
+  for (size_t i = 0; i < axes.size() && x.type().count() > 0; ++i) {
+    const int64_t size = x.size(axes[i]);
+    const int64_t cut = (size - shifts[i] % size) % size;
+    x = ops::concat(c.b, {ops::slice(c.b, x, axes[i], cut, size), ops::slice(c.b, x, axes[i], 0, cut)}, axes[i]);
+  }
+  return x;
+}
+
+/// Gathers along the first `count` axes of `data` as if they were one.
+Value gather_flat(Builder& b, Value data, int64_t count, Value indices) {
+  Shape shape(data.shape().begin() + count, data.shape().end());
+  shape.insert(shape.begin(), element_count(Shape(data.shape().begin(), data.shape().begin() + count)));
+  return ops::gather(b, ops::reshape(b, data, shape), indices, 0);
+}
+
+Results gather(const Call& c) {
+  const Value data = c.in(0);
+  Value indices = c.in(1);
+  const int64_t axis = c.node.op == "Gather" ? 0 : normalize_axis(c.integer(2, "the axis"), data.rank());
+  int64_t batch_axes = c.attributes().integer("batch_dims");
+  if (batch_axes < 0) batch_axes += indices.rank();
+  if (batch_axes == 0) return ops::gather(c.b, data, indices, axis);
+  if (batch_axes != axis || batch_axes > indices.rank()) throw unsupported_use("a batched gather along a later axis");
+  int64_t stride = data.size(axis);
+  for (int64_t batch = axis; batch-- > 0; stride *= data.size(batch)) {
+    const Value rows = positions(c.b, data.size(batch), batch, indices.rank(), indices.dtype());
+    if (data.size(batch) > 1) indices = ops::add(c.b, indices, ops::mul(c.b, rows, static_cast<double>(stride)));
+  }
+  return gather_flat(c.b, data, axis + 1, indices);
+}
+
+Results gather_nd(const Call& c) {
+  const Value data = c.in(0);
+  const int64_t depth = c.in(1).size(-1);
+  if (depth < 1 || depth > data.rank()) throw invalid_node("the indices do not fit the tensor's rank");
+  Value flat = ops::take(c.b, c.in(1), -1, 0);
+  for (int64_t axis = 1; axis < depth; ++axis) {
+    flat = ops::add(c.b, ops::mul(c.b, flat, static_cast<double>(data.size(axis))), ops::take(c.b, c.in(1), -1, axis));
+  }
+  return gather_flat(c.b, data, depth, flat);
+}
+
+Results one_hot(const Call& c) {
+  const int64_t rank = c.in(0).rank() + 1;
+  const int64_t axis = normalize_axis(c.attributes().integer("axis", -1), rank);
+  const Value indices = ops::unsqueeze(c.b, ops::cast(c.b, c.in(0), DType::i32), {axis});
+  const Value classes = positions(c.b, c.integer(1, "the depth"), axis, rank, DType::i32);
+  return ops::select(c.b, ops::binary(c.b, ops::Binary::Kind::equal, indices, classes), c.in(2), c.in(3));
+}
+
+Results band_part(const Call& c) {
+  const Value x = c.in(0);
+  const Value rows = positions(c.b, x.size(-2), 0, 2, DType::i32);
+  const Value below_diagonal = ops::sub(c.b, rows, positions(c.b, x.size(-1), 1, 2, DType::i32));
+  const auto within = [&](Value distance, size_t input) {
+    const int64_t width = c.integer(input, "the band's width");
+    const int64_t most = width < 0 ? INT32_MAX : std::min<int64_t>(width, INT32_MAX);
+    return ops::binary(c.b, ops::Binary::Kind::less_equal, distance, static_cast<double>(most));
+  };
+  const Value inside = ops::binary(c.b, ops::Binary::Kind::logical_and, within(below_diagonal, 1),
+                                   within(ops::sub(c.b, 0.0, below_diagonal), 2));
+  return ops::select(c.b, inside, x, ops::scalar_like(c.b, x, 0));
+}
+
+}  // namespace
+
+RuleTable indexing_rules() {
+  return {
+      {"Gather", gather},         {"GatherNd", gather_nd},
+      {"GatherV2", gather},       {"MatrixBandPart", band_part},
+      {"OneHot", one_hot},        {"ReverseSequence", reverse_sequence},
+      {"ReverseV2", reverse},     {"Roll", roll},
+      {"Slice", slice},           {"Split", split_evenly},
+      {"SplitV", split_by_sizes}, {"StridedSlice", strided_slice},
+      {"Unpack", unpack},
+  };
+}
+
+}  // namespace firn::tensorflow

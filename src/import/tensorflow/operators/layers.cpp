@@ -1,0 +1,215 @@
+// Operators that slide a window over an image.
+#include <algorithm>
+
+#include "import/tensorflow/operators/rules.h"
+
+namespace firn::tensorflow {
+namespace {
+
+constexpr int64_t kLargestWindowStep = 1 << 20;
+
+Value require_rank_4(Value x, std::string_view what) {
+  if (x.rank() != 4) throw invalid_node(fmt::format("{} must have rank 4, but is {}", what, to_string(x.shape())));
+  return x;
+}
+
+/// The height's and the width's entry of a list with one for each axis.
+std::pair<int64_t, int64_t> spatial_pair(const Call& c, Shape values, std::string_view what) {
+  if (values.empty()) return {1, 1};
+  if (values.size() != 4 ||
+      std::ranges::any_of(values, [](int64_t value) { return value < 1 || value > kLargestWindowStep; })) {
+    throw invalid_node(fmt::format("the {} must be four positive numbers", what));
+  }
+  if (c.channels_first()) std::rotate(values.begin() + 1, values.begin() + 2, values.end());
+  if (values[0] != 1 || values[3] != 1) throw unsupported_use(fmt::format("{} across batches or channels", what));
+  return {values[1], values[2]};
+}
+
+/// `image` is the channels-last shape that the window slides over.
+ops::Window window_of(const Call& c, const Shape& image, std::pair<int64_t, int64_t> size, const Shape& strides) {
+  ops::Window window;
+  std::tie(window.y.size, window.x.size) = size;
+  std::tie(window.y.stride, window.x.stride) = spatial_pair(c, strides, "strides");
+  std::tie(window.y.dilation, window.x.dilation) = spatial_pair(c, c.attributes().integers("dilations"), "dilations");
+  const std::string padding = c.attributes().text("padding");
+  if (padding == "SAME") return window.padded_same(image);
+  if (padding == "VALID") return window;
+  const Shape amounts = c.attributes().integers("explicit_paddings");
+  if (padding != "EXPLICIT" || amounts.size() != 8) throw invalid_node("the padding is not SAME, VALID or explicit");
+  const size_t first = c.channels_first() ? 4 : 2;
+  window.y.pad_before = amounts[first];
+  window.y.pad_after = amounts[first + 1];
+  window.x.pad_before = amounts[first + 2];
+  window.x.pad_after = amounts[first + 3];
+  return window;
+}
+
+ops::Window filter_window(const Call& c, const Shape& image) {
+  const Value filter = require_rank_4(c.in(1), "the filter");
+  return window_of(c, image, {filter.size(0), filter.size(1)}, c.attributes().integers("strides"));
+}
+
+/// Applies the filter of a Conv2D, [KH, KW, C / groups, O], or of a depthwise one, [KH, KW, C, multiplier].
+Value convolve(const Call& c, Value image, const ops::Window& window) {
+  Value filter = c.in(1);
+  const int64_t channels = image.size(3);
+  const bool depthwise = c.node.op == "DepthwiseConv2dNative";
+  if (filter.size(2) == 0 || channels % filter.size(2) != 0 || (depthwise && channels != filter.size(2))) {
+    throw invalid_node(fmt::format("the filter {} does not fit {} channels", to_string(filter.shape()), channels));
+  }
+  if (depthwise) filter = ops::reshape(c.b, filter, {filter.size(0), filter.size(1), 1, channels * filter.size(3)});
+  return ops::conv(c.b, image, ops::transpose(c.b, filter, {3, 0, 1, 2}), {}, window, channels / filter.size(2));
+}
+
+Results conv(const Call& c) {
+  const Value image = require_rank_4(c.channels_last(0), "the input");
+  return c.in_node_layout(convolve(c, image, filter_window(c, image.shape())));
+}
+
+/// The gradient of a convolution with respect to its input, whose shape is given.
+Results transpose_conv(const Call& c) {
+  const Value x = require_rank_4(c.channels_last(2), "the input");
+  Shape result = c.ints(0, "the result's shape");
+  if (result.size() == 2) {
+    result = {x.size(0), result[0], result[1], 1};
+  } else if (result.size() != 4) {
+    throw invalid_node("the result's shape must have rank 4");
+  } else if (c.channels_first()) {
+    std::rotate(result.begin() + 1, result.begin() + 2, result.end());
+  }
+  element_count({result[1], result[2]});
+  ops::Window window = filter_window(c, result);
+  const auto fit = [&](ops::WindowAxis& along, int64_t axis) {
+    if (along.output_size(result[axis]) != x.size(axis)) {
+      throw invalid_node(fmt::format("the input {} cannot give the shape {}", to_string(x.shape()), to_string(result)));
+    }
+    along.pad_after = (x.size(axis) - 1) * along.stride + along.extent() - along.pad_before - result[axis];
+  };
+  fit(window.y, 1);
+  fit(window.x, 2);
+  return c.in_node_layout(ops::transpose_conv(c.b, x, ops::transpose(c.b, c.in(1), {2, 0, 1, 3}), {}, window));
+}
+
+template <ops::Pool::Kind kind>
+Results pool(const Call& c) {
+  const Value image = require_rank_4(c.channels_last(0), "the input");
+  const bool as_inputs = c.node.op == "MaxPoolV2";
+  const Shape size = as_inputs ? c.ints(1, "the window's size") : c.attributes().integers("ksize");
+  const Shape strides = as_inputs ? c.ints(2, "the strides") : c.attributes().integers("strides");
+  const ops::Window window = window_of(c, image.shape(), spatial_pair(c, size, "windows"), strides);
+  return c.in_node_layout(c.b.add(ops::Pool{kind, window}, {image}));
+}
+
+template <ops::Resize::Kind kind>
+Results resize(const Call& c) {
+  const Shape size = c.ints(1, "the new size");
+  if (size.size() != 2) throw invalid_node("the new size must be a height and a width");
+  const Value image = kind == ops::Resize::Kind::bilinear ? ops::cast(c.b, c.in(0), DType::f32) : c.in(0);
+  const Attributes& options = c.attributes();
+  return c.b.add(ops::Resize{kind, size[0], size[1], options.flag("align_corners"), options.flag("half_pixel_centers")},
+                 {image});
+}
+
+/// What SpaceToBatchND and BatchToSpaceND are told: for each spatial axis, a block size and two margins.
+struct Blocking {
+  Shape block;
+  Shape margins;
+
+  explicit Blocking(const Call& c) : block(c.ints(1, "the block's shape")), margins(c.ints(2, "the margins")) {
+    const auto is_valid = [](int64_t cells) { return cells >= 0 && cells <= kLargestWindowStep; };
+    if (std::ssize(block) >= c.in(0).rank() || margins.size() != 2 * block.size() || element_count(block) == 0 ||
+        !std::ranges::all_of(margins, is_valid)) {
+      throw invalid_node("the block and its margins do not fit the input");
+    }
+  }
+
+  [[nodiscard]] ops::Pad padding(int64_t rank, int64_t sign) const {
+    ops::Pad amounts{Shape(rank, 0), Shape(rank, 0)};
+    for (size_t axis = 0; axis < block.size(); ++axis) {
+      amounts.before[axis + 1] = sign * margins[2 * axis];
+      amounts.after[axis + 1] = sign * margins[2 * axis + 1];
+    }
+    return amounts;
+  }
+};
+
+Results space_to_batch(const Call& c) {
+  const Blocking blocking(c);
+  Value x = ops::pad(c.b, c.in(0), blocking.padding(c.in(0).rank(), 1));
+  // One axis at a time, the last first, since the first block index is the slowest in the new batch.
+  for (auto axis = std::ssize(blocking.block); axis > 0; --axis) {
+    const int64_t block = blocking.block[axis - 1];
+    Shape shape = x.shape();
+    if (shape[axis] % block != 0) throw invalid_node("the padded input is not a whole number of blocks");
+    shape[axis] /= block;
+    Shape split_shape = shape;
+    split_shape.insert(split_shape.begin() + axis + 1, block);
+    shape[0] *= block;
+    x = ops::reshape(c.b, ops::move_axis(c.b, ops::reshape(c.b, x, split_shape), axis + 1, 0), shape);
+  }
+  return x;
+}
+
+/// batch_to_space(conv(space_to_batch(x))) as one dilated convolution; nothing if the graph is otherwise.
+/// A one-dimensional convolution also has an ExpandDims before it and a Squeeze after.
+Value as_dilated_conv(const Call& c, const Blocking& cropping) {
+  const auto before = [&](const Call& call) { return c.of(c.graph.source_of(call.node.input(0))); };
+  const bool is_1d = before(c).node.op == "Squeeze";
+  const Call layer = is_1d ? before(before(c)) : before(c);
+  if (!layer.node.is({"Conv2D", "DepthwiseConv2dNative"}) || layer.channels_first()) return {};
+  if (is_1d && before(layer).node.op != "ExpandDims") return {};
+  const Call spread = is_1d ? before(before(layer)) : before(layer);
+  if (spread.node.op != "SpaceToBatchND" || cropping.block.size() != (is_1d ? 1 : 2)) return {};
+  if (is_1d && (c.in(0).rank() != 3 || layer.in(0).size(1) != 1 || spread.in(0).rank() != 3 ||
+                layer.in(0).size(0) != c.in(0).size(0) || layer.in(0).size(3) != spread.in(0).size(2))) {
+    return {};
+  }
+  const Blocking padding(spread);
+  ops::Window window = filter_window(layer, layer.in(0).shape());
+  if (padding.block != cropping.block || window != ops::Window{{window.y.size}, {window.x.size}}) return {};
+  for (size_t axis = 0; axis < padding.block.size(); ++axis) {
+    ops::WindowAxis& along = axis + 1 == padding.block.size() ? window.x : window.y;
+    along.dilation = padding.block[axis];
+    along.pad_before = padding.margins[2 * axis] - cropping.margins[2 * axis];
+    along.pad_after = padding.margins[2 * axis + 1] - cropping.margins[2 * axis + 1];
+    if (along.pad_before < 0 || along.pad_after < 0) return {};
+  }
+  if (!is_1d) return convolve(layer, spread.in(0), window);
+  return ops::squeeze(c.b, convolve(layer, ops::unsqueeze(c.b, spread.in(0), {1}), window), {1});
+}
+
+Results batch_to_space(const Call& c) {
+  const Blocking blocking(c);
+  if (const Value dilated = as_dilated_conv(c, blocking)) return dilated;
+  Value x = c.in(0);
+  for (int64_t axis = 1; axis <= std::ssize(blocking.block); ++axis) {
+    const int64_t block = blocking.block[axis - 1];
+    Shape shape = x.shape();
+    if (shape[0] % block != 0) throw invalid_node("the batch is not a whole number of blocks");
+    shape[0] /= block;
+    Shape split_shape = shape;
+    split_shape.insert(split_shape.begin(), block);
+    shape[axis] *= block;
+    x = ops::reshape(c.b, ops::move_axis(c.b, ops::reshape(c.b, x, split_shape), 0, axis + 1), shape);
+  }
+  return ops::pad(c.b, x, blocking.padding(x.rank(), -1));
+}
+
+}  // namespace
+
+RuleTable layer_rules() {
+  return {
+      {"AvgPool", pool<ops::Pool::Kind::average>},
+      {"BatchToSpaceND", batch_to_space},
+      {"Conv2D", conv},
+      {"Conv2DBackpropInput", transpose_conv},
+      {"DepthwiseConv2dNative", conv},
+      {"MaxPool", pool<ops::Pool::Kind::max>},
+      {"MaxPoolV2", pool<ops::Pool::Kind::max>},
+      {"ResizeBilinear", resize<ops::Resize::Kind::bilinear>},
+      {"ResizeNearestNeighbor", resize<ops::Resize::Kind::nearest>},
+      {"SpaceToBatchND", space_to_batch},
+  };
+}
+
+}  // namespace firn::tensorflow

@@ -1,0 +1,94 @@
+#include "import/tensorflow/operators/rules.h"
+
+namespace firn::tensorflow {
+namespace {
+
+const Item& input_item(const Call& call, size_t index) {
+  if (index >= call.inputs.size()) throw invalid_node(fmt::format("input {} is missing", index));
+  return call.inputs[index];
+}
+
+const Tensor& single_constant(const Call& call, size_t index, std::string_view what) {
+  const Tensor& tensor = ops::require_constant(call.in(index), what);
+  if (tensor.count() != 1) throw invalid_node(fmt::format("{} must be one number", what));
+  return tensor;
+}
+
+}  // namespace
+
+Value Call::in(size_t index) const {
+  const Value value = input_item(*this, index).value;
+  if (!value) throw unsupported_use(fmt::format("a list as input {}", index));
+  return value;
+}
+
+Values Call::ins(size_t first, size_t last) const {
+  Values values = {in(first)};
+  for (size_t index = first + 1; index < last; ++index) values.push_back(in(index));
+  return values;
+}
+
+const List& Call::list(size_t index) const {
+  const List* found = input_item(*this, index).list.get();
+  if (found == nullptr) throw invalid_node(fmt::format("input {} must be a list", index));
+  if (found->sealed) throw unsupported_use("this use of a list that the loop is filling");
+  return *found;
+}
+
+std::vector<int64_t> Call::ints(size_t index, std::string_view what) const {
+  return ops::require_constant(in(index), what).to_ints();
+}
+
+int64_t Call::integer(size_t index, std::string_view what) const {
+  return single_constant(*this, index, what).to_ints().front();
+}
+
+float Call::real(size_t index, std::string_view what) const {
+  return single_constant(*this, index, what).to_floats().front();
+}
+
+DType Call::dtype(std::string_view attribute, DataType otherwise) const {
+  return require_ir_type(attributes().type(attribute, otherwise));
+}
+
+Value Call::channels_last(size_t index) const {
+  return channels_first() ? ops::move_axis(b, in(index), 1, -1) : in(index);
+}
+
+Value Call::in_node_layout(Value channels_last) const {
+  return channels_first() ? ops::move_axis(b, channels_last, -1, 1) : channels_last;
+}
+
+Call Call::of(Ref other) const {
+  Call call{b, graph[other], {}, graph, item_of};
+  for (const Ref input : call.node.inputs) call.inputs.push_back(item_of(input));
+  return call;
+}
+
+Results::Results(const Values& values) {
+  for (const Value value : values) items.push_back(Item::of(value));
+}
+
+OperatorRule find_rule(std::string_view op) {
+  static const RuleTable kAll = [] {
+    RuleTable all;
+    for (const auto family :
+         {elementwise_rules, shape_rules, indexing_rules, reduction_rules, layer_rules, fake_quant_rules, list_rules}) {
+      all.merge(family());
+    }
+    return all;
+  }();
+  const auto found = kAll.find(op);
+  return found != kAll.end() ? found->second : nullptr;
+}
+
+Diagnostic invalid_node(std::string_view what) {
+  return error("bad-node", "{}", what).help("check the inputs' shapes (--shape); if they are right, export it again");
+}
+
+Diagnostic unsupported_use(std::string_view what) {
+  return error("unsupported-op", "firn cannot compile {}", what)
+      .help("change the model, or leave this part out with --inputs or --outputs");
+}
+
+}  // namespace firn::tensorflow
