@@ -1,0 +1,304 @@
+#include <cmath>
+#include <limits>
+
+#include "formats/onnx/tensors.h"
+#include "import/onnx/operators/shared.h"
+
+namespace firn::onnx_import {
+namespace {
+
+using UnaryKind = ops::Unary::Kind;
+using BinaryKind = ops::Binary::Kind;
+
+template <UnaryKind kKind>
+Value import_unary(Site& n) {
+  return ops::unary(n.b, kKind, n[0]);
+}
+
+/// Before opset 7, the second operand could line up with the first from `axis` on.
+Value second_operand(Site& n) {
+  if (!n.flag("broadcast") || !n.has_attribute("axis")) return n[1];
+  Shape shape = n[1].shape();
+  const int64_t rank = n[0].rank() - n.axis(0);
+  if (rank < n[1].rank()) throw invalid("the second input does not fit into the first from that axis on");
+  shape.resize(rank, 1);
+  return ops::reshape(n.b, n[1], shape);
+}
+
+template <BinaryKind kKind>
+Value import_binary(Site& n) {
+  return ops::binary(n.b, kKind, n[0], second_operand(n));
+}
+
+template <BinaryKind kKind>
+Value import_chain(Site& n) {
+  Value result = n[0];
+  for (size_t i = 1; i < n.items.size(); ++i) result = ops::binary(n.b, kKind, result, n[i]);
+  return result;
+}
+
+Value import_activation(Site& n) {
+  const auto given = [&](std::string_view name) {
+    return n.has_attribute(name) ? std::optional(n.real(name, 0)) : std::nullopt;
+  };
+  return activate(n.b, n.node.op_type(), n[0], given("alpha"), given("beta"));
+}
+
+Value scaled(Builder& b, Value x, double factor) { return factor == 1 ? x : ops::mul(b, x, factor); }
+
+/// x where it is positive, else alpha * (exp(x / width) - 1).
+Value exponential_linear(Builder& b, Value x, float alpha, float width) {
+  if (alpha == 1 && width == 1) return ops::unary(b, UnaryKind::elu, x);
+  const Value negative = scaled(b, ops::clamp(b, x, -INFINITY, 0), 1.0 / width);
+  const Value curve =
+      width > 0 ? ops::unary(b, UnaryKind::elu, negative) : ops::sub(b, ops::unary(b, UnaryKind::exp, negative), 1.0);
+  return ops::add(b, ops::relu(b, x), scaled(b, curve, alpha));
+}
+
+Value import_selu(Site& n) {
+  return scaled(n.b, exponential_linear(n.b, n[0], n.real("alpha", 1.6732632F), 1), n.real("gamma", 1.050701F));
+}
+
+Value import_gelu(Site& n) {
+  const bool exact = n.choice("approximate", {"none", "tanh"}) == "none";
+  return ops::unary(n.b, exact ? UnaryKind::gelu : UnaryKind::gelu_tanh, n[0]);
+}
+
+Value import_mish(Site& n) {
+  return ops::mul(n.b, n[0], ops::unary(n.b, UnaryKind::tanh, ops::unary(n.b, UnaryKind::softplus, n[0])));
+}
+
+Value import_prelu(Site& n) {
+  // Before opset 7, a vector of slopes has one for each channel.
+  const bool by_channel = n.opset < 7 && n[1].rank() == 1 && n[0].rank() > 1;
+  const Value slope = by_channel ? along_axis(n.b, n[1], 1, n[0].rank()) : n[1];
+  if (broadcast_shapes(n[0].shape(), slope.shape()) != n[0].shape()) {
+    throw invalid("slopes of shape {} do not fit an input of shape {}", to_string(slope.shape()),
+                  to_string(n[0].shape()));
+  }
+  return ops::binary(n.b, BinaryKind::prelu, n[0], slope);
+}
+
+Value import_clip(Site& n) {
+  const auto is_fixed = [&](size_t i) { return !n.has(i) || n[i].constant() != nullptr; };
+  if (n[0].type().is_float() && is_fixed(1) && is_fixed(2)) {
+    const float low = n.has(1) ? n.constant_float(1, "the lower bound") : n.real("min", -INFINITY);
+    const float high = n.has(2) ? n.constant_float(2, "the upper bound") : n.real("max", INFINITY);
+    constexpr float kLargest = std::numeric_limits<float>::max();  // how exporters write "no bound"
+    return ops::clamp(n.b, n[0], low == -kLargest ? -INFINITY : std::min(low, high),
+                      high == kLargest ? INFINITY : high);
+  }
+  Value x = n[0];
+  if (n.has(1)) x = ops::binary(n.b, BinaryKind::max, x, ops::reshape(n.b, n[1], {}));
+  if (n.has(2)) x = ops::binary(n.b, BinaryKind::min, x, ops::reshape(n.b, n[2], {}));
+  return x;
+}
+
+Value import_shrink(Site& n) {
+  const Value x = ops::cast(n.b, n[0], DType::f32);
+  const Value beyond = ops::binary(n.b, BinaryKind::greater, ops::unary(n.b, UnaryKind::abs, x), n.real("lambd", 0.5F));
+  const Value moved = ops::sub(n.b, x, scaled(n.b, ops::unary(n.b, UnaryKind::sign, x), n.real("bias", 0)));
+  return ops::cast(n.b, ops::select(n.b, beyond, moved, ops::scalar_like(n.b, x, 0)), n[0].dtype());
+}
+
+Value import_pow(Site& n) {
+  const Value exponent = second_operand(n);
+  const DType common = exponent.type().is_float() ? DType::f32 : n[0].dtype();
+  const Value power = ops::binary(n.b, BinaryKind::pow, ops::cast(n.b, n[0], common), ops::cast(n.b, exponent, common));
+  return ops::cast(n.b, power, n[0].dtype());
+}
+
+Value import_mod(Site& n) {
+  if (!n.flag("fmod")) return ops::binary(n.b, BinaryKind::floor_mod, n[0], n[1]);
+  if (!n[0].type().is_float()) return ops::sub(n.b, n[0], ops::mul(n.b, ops::div(n.b, n[0], n[1]), n[1]));
+  const Value size = ops::binary(n.b, BinaryKind::floor_mod, ops::unary(n.b, UnaryKind::abs, n[0]),
+                                 ops::unary(n.b, UnaryKind::abs, n[1]));
+  return ops::mul(n.b, ops::unary(n.b, UnaryKind::sign, n[0]), size);
+}
+
+Value import_bit_shift(Site& n) {
+  if (n[0].dtype() != DType::u8) throw unsupported("shifts of other types than uint8", "multiply or divide instead");
+  const Value x = ops::cast(n.b, n[0], DType::i32);
+  const Value count = ops::binary(n.b, BinaryKind::min, ops::cast(n.b, n[1], DType::i32), 8.0);
+  const Value factor =
+      ops::gather(n.b, ops::int_constant(n.b, {9}, {1, 2, 4, 8, 16, 32, 64, 128, 256}, DType::i32), count, 0);
+  const bool left = n.choice("direction", {"LEFT", "RIGHT"}) == "LEFT";
+  return ops::cast(n.b, ops::binary(n.b, left ? BinaryKind::mul : BinaryKind::div, x, factor), DType::u8);
+}
+
+/// (exp(x) + sign * exp(-x)) / 2.
+Value hyperbolic(Builder& b, Value x, BinaryKind sign) {
+  const Value mirrored = ops::unary(b, UnaryKind::exp, ops::unary(b, UnaryKind::neg, x));
+  return ops::mul(b, ops::binary(b, sign, ops::unary(b, UnaryKind::exp, x), mirrored), 0.5);
+}
+
+/// log(x + sqrt(x * x + offset)).
+Value inverse_hyperbolic(Builder& b, Value x, double offset) {
+  const Value root = ops::unary(b, UnaryKind::sqrt, ops::add(b, ops::mul(b, x, x), offset));
+  return ops::unary(b, UnaryKind::log, ops::add(b, x, root));
+}
+
+Value import_asinh(Site& n) {
+  // The formula cancels for negative x, so it is used on |x|.
+  const Value size = inverse_hyperbolic(n.b, ops::unary(n.b, UnaryKind::abs, n[0]), 1);
+  return ops::mul(n.b, ops::unary(n.b, UnaryKind::sign, n[0]), size);
+}
+
+Value import_atanh(Site& n) {
+  const Value ratio = ops::div(n.b, ops::add(n.b, n[0], 1.0), ops::sub(n.b, 1.0, n[0]));
+  return ops::mul(n.b, ops::unary(n.b, UnaryKind::log, ratio), 0.5);
+}
+
+/// `far`, except near 0 where that loses its digits; there it is x + curvature * x * x.
+Value exact_near_zero(Builder& b, Value x, double curvature, Value far) {
+  const Value is_near = ops::binary(b, BinaryKind::less, ops::unary(b, UnaryKind::abs, x), 5e-3);
+  return ops::select(b, is_near, ops::mul(b, x, ops::add(b, ops::mul(b, x, curvature), 1.0)), far);
+}
+
+Value import_log1p(Site& n) {
+  return exact_near_zero(n.b, n[0], -0.5, ops::unary(n.b, UnaryKind::log, ops::add(n.b, n[0], 1.0)));
+}
+
+Value import_expm1(Site& n) {
+  return exact_near_zero(n.b, n[0], 0.5, ops::sub(n.b, ops::unary(n.b, UnaryKind::exp, n[0]), 1.0));
+}
+
+Value import_is_inf(Site& n) {
+  const bool negative = n.flag("detect_negative", true);
+  const bool positive = n.flag("detect_positive", true);
+  if (!negative && !positive) return ops::filled(n.b, n[0].shape(), 0, DType::boolean);
+  const Value x = negative && positive ? ops::unary(n.b, UnaryKind::abs, n[0]) : n[0];
+  return ops::binary(n.b, BinaryKind::equal, x, positive ? INFINITY : -INFINITY);
+}
+
+Value import_where(Site& n) {
+  const Tensor* condition = n[0].constant();
+  if (condition == nullptr || condition->count() != 1) return ops::select(n.b, n[0], n[1], n[2]);
+  const Shape shape = broadcast_shapes(n[0].shape(), broadcast_shapes(n[1].shape(), n[2].shape()));
+  return ops::broadcast_to(n.b, n[condition->to_ints().front() != 0 ? 1 : 2], shape);
+}
+
+/// Floats of every width are float32 at run time, but a constant is rounded as the cast demands.
+Items cast_to(Site& n, int64_t data_type) {
+  const DType dtype = dtype_for(data_type);
+  const Item result{ops::cast(n.b, n[0], dtype), static_cast<int32_t>(data_type)};
+  if (onnx::data_type_of(dtype) == data_type || data_type == n.items[0].data_type) return {result};
+  if (n[0].constant() != nullptr) {
+    const Tensor& wide = *result.value.constant();
+    return {{n.b.constant(onnx::to_tensor(onnx::to_proto("", wide, result.data_type))), result.data_type}};
+  }
+  if (dtype == DType::f32) return {result};
+  throw unsupported(fmt::format("casts to {} at run time", onnx::data_type_name(data_type)), "cast to int32 instead");
+}
+
+constexpr std::string_view kOldBroadcast = "axis:int@-6 broadcast:int@-6";
+constexpr std::string_view kCastLimits = "16-bit and 64-bit floats are computed as float32; no strings or 8-bit floats";
+
+constexpr OperatorRow kElementwiseRows[] = {
+    {"Abs", 1, "X:N", "", import_unary<UnaryKind::abs>},
+    {"Acos", 7, "input:F", "", import_unary<UnaryKind::acos>},
+    {"Acosh", 9, "input:F", "", [](Site& n) { return inverse_hyperbolic(n.b, n[0], -1); }},
+    {"Add", 1, "A:N B:N", kOldBroadcast, import_binary<BinaryKind::add>},
+    {"And", 1, "A:B B:B", kOldBroadcast, import_binary<BinaryKind::logical_and>},
+    {"Asin", 7, "input:F", "", import_unary<UnaryKind::asin>},
+    {"Asinh", 9, "input:F", "", import_asinh},
+    {"Atan", 7, "input:F", "", import_unary<UnaryKind::atan>},
+    {"Atanh", 9, "input:F", "", import_atanh},
+    {"BitShift", 11, "X:N Y:N", "direction:string!", import_bit_shift, "uint8"},
+    {"Cast", 6, "input:U", "to:int! saturate:int@19- round_mode:string@24-",
+     [](Site& n) { return cast_to(n, n.integer("to")); }, kCastLimits},
+    {"CastLike", 15, "input:U target_type:U", "saturate:int@19- round_mode:string@24-",
+     [](Site& n) { return cast_to(n, n.items[1].data_type); }, kCastLimits},
+    {"Ceil", 1, "X:F", "", import_unary<UnaryKind::ceil>},
+    {"Celu", 12, "X:F", "alpha:float",
+     [](Site& n) { return exponential_linear(n.b, n[0], n.real("alpha", 1), n.real("alpha", 1)); }},
+    {"Clip", 1, "input:M min:M?@11- max:M?@11-", "min:float@-10 max:float@-10", import_clip},
+    {"Cos", 7, "input:F", "", import_unary<UnaryKind::cos>},
+    {"Cosh", 9, "input:F", "", [](Site& n) { return hyperbolic(n.b, n[0], BinaryKind::add); }},
+    {"Div", 1, "A:N B:N", kOldBroadcast, import_binary<BinaryKind::div>},
+    {"Elu", 1, "X:F", "alpha:float", import_activation},
+    {"Equal", 1, "A:T B:T", kOldBroadcast, import_binary<BinaryKind::equal>},
+    {"Erf", 9, "input:F", "", import_unary<UnaryKind::erf>},
+    {"Exp", 1, "input:F", "", import_unary<UnaryKind::exp>},
+    {"Expm1", 29, "input:F", "", import_expm1},
+    {"Floor", 1, "X:F", "", import_unary<UnaryKind::floor>},
+    {"GeGLU", 29, "A:F B:F", "approximate:string", [](Site& n) { return ops::mul(n.b, import_gelu(n), n[1]); }},
+    {"Gelu", 20, "X:F", "approximate:string", import_gelu},
+    {"Greater", 1, "A:N B:N", kOldBroadcast, import_binary<BinaryKind::greater>},
+    {"GreaterOrEqual", 12, "A:N B:N", "", import_binary<BinaryKind::greater_equal>},
+    {"HardSigmoid", 1, "X:F", "alpha:float beta:float", import_activation},
+    {"HardSwish", 14, "X:F", "", import_unary<UnaryKind::hard_swish>},
+    {"IsInf", 10, "X:F", "detect_negative:int detect_positive:int", import_is_inf},
+    {"IsNaN", 9, "X:F", "", [](Site& n) { return ops::binary(n.b, BinaryKind::not_equal, n[0], n[0]); }},
+    {"LeakyRelu", 1, "X:F", "alpha:float", import_activation},
+    {"Less", 1, "A:N B:N", kOldBroadcast, import_binary<BinaryKind::less>},
+    {"LessOrEqual", 12, "A:N B:N", "", import_binary<BinaryKind::less_equal>},
+    {"Log", 1, "input:F", "", import_unary<UnaryKind::log>},
+    {"Log1p", 29, "input:F", "", import_log1p},
+    {"Max", 1, "data:M*", "", import_chain<BinaryKind::max>},
+    {"Mean", 1, "data:F*", "",
+     [](Site& n) { return scaled(n.b, import_chain<BinaryKind::add>(n), 1.0 / n.items.size()); }},
+    {"Min", 1, "data:M*", "", import_chain<BinaryKind::min>},
+    {"Mish", 18, "X:F", "", import_mish},
+    {"Mod", 10, "A:N B:N", "fmod:int", import_mod},
+    {"Mul", 1, "A:N B:N", kOldBroadcast, import_binary<BinaryKind::mul>},
+    {"Neg", 1, "X:N", "", import_unary<UnaryKind::neg>},
+    {"Not", 1, "X:B", "", import_unary<UnaryKind::logical_not>},
+    {"Or", 1, "A:B B:B", kOldBroadcast, import_binary<BinaryKind::logical_or>},
+    {"PRelu", 1, "X:N slope:N", "", import_prelu},
+    {"Pow", 1, "X:N Y:U", kOldBroadcast, import_pow},
+    {"Reciprocal", 1, "X:F", "", [](Site& n) { return ops::div(n.b, 1.0, n[0]); }},
+    {"Relu", 1, "X:N", "", import_activation},
+    {"Round", 11, "X:F", "", import_unary<UnaryKind::round>},
+    {"Selu", 1, "X:F", "alpha:float gamma:float", import_selu},
+    {"Shrink", 9, "input:N", "bias:float lambd:float", import_shrink},
+    {"Sigmoid", 1, "X:F", "", import_activation},
+    {"Sign", 9, "input:N", "", import_unary<UnaryKind::sign>},
+    {"Sin", 7, "input:F", "", import_unary<UnaryKind::sin>},
+    {"Sinh", 9, "input:F", "", [](Site& n) { return hyperbolic(n.b, n[0], BinaryKind::sub); }},
+    {"Softplus", 1, "X:F", "", import_activation},
+    {"Softsign", 1, "input:F", "", import_activation},
+    {"Sqrt", 1, "X:F", "", import_unary<UnaryKind::sqrt>},
+    {"Sub", 1, "A:N B:N", kOldBroadcast, import_binary<BinaryKind::sub>},
+    {"Sum", 1, "data:F*", "", import_chain<BinaryKind::add>},
+    {"SwiGLU", 28, "A:F B:F", "alpha:float",
+     [](Site& n) { return ops::mul(n.b, swish(n.b, n[0], n.real("alpha", 1)), n[1]); }},
+    {"Swish", 24, "X:F", "alpha:float", [](Site& n) { return swish(n.b, n[0], n.real("alpha", 1)); }},
+    {"Tan", 7, "input:F", "", import_unary<UnaryKind::tan>},
+    {"Tanh", 1, "input:F", "", import_activation},
+    {"ThresholdedRelu", 10, "X:F", "alpha:float", import_activation},
+    {"Where", 9, "condition:B X:M Y:M", "", import_where},
+    {"Xor", 1, "A:B B:B", kOldBroadcast, import_binary<BinaryKind::not_equal>},
+};
+
+}  // namespace
+
+Value swish(Builder& b, Value x, float alpha) {
+  return ops::mul(b, x, ops::unary(b, UnaryKind::sigmoid, scaled(b, x, alpha)));
+}
+
+Value activate(Builder& b, std::string_view name, Value x, std::optional<float> alpha, std::optional<float> beta) {
+  const auto affine = [&](float slope, float offset) {
+    return ops::add(b, scaled(b, x, alpha.value_or(slope)), beta.value_or(offset));
+  };
+  if (name == "Relu") return x.type().is_float() ? ops::relu(b, x) : ops::binary(b, BinaryKind::max, x, 0.0);
+  if (name == "Sigmoid") return ops::unary(b, UnaryKind::sigmoid, x);
+  if (name == "Tanh") return ops::unary(b, UnaryKind::tanh, x);
+  if (name == "Softplus") return ops::unary(b, UnaryKind::softplus, x);
+  if (name == "Softsign") return ops::div(b, x, ops::add(b, ops::unary(b, UnaryKind::abs, x), 1.0));
+  if (name == "LeakyRelu") return b.add(ops::Unary{UnaryKind::leaky_relu, alpha.value_or(0.01F)}, {x});
+  if (name == "Elu") return exponential_linear(b, x, alpha.value_or(1), 1);
+  if (name == "Affine") return affine(1, 0);
+  if (name == "HardSigmoid") return ops::clamp(b, affine(0.2F, 0.5F), 0, 1);
+  if (name == "ScaledTanh") {
+    return scaled(b, ops::unary(b, UnaryKind::tanh, scaled(b, x, beta.value_or(1))), alpha.value_or(1));
+  }
+  if (name == "ThresholdedRelu") {
+    return ops::select(b, ops::binary(b, BinaryKind::greater, x, alpha.value_or(1)), x, ops::scalar_like(b, x, 0));
+  }
+  throw invalid("\"{}\" is not an activation function", name);
+}
+
+OperatorRows elementwise_operators() { return kElementwiseRows; }
+
+}  // namespace firn::onnx_import
