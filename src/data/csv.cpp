@@ -91,7 +91,7 @@ class CsvReader {
   [[nodiscard]] bool fits(int64_t width) const { return width == sample_size_ || width == run_; }
 
   void read_line(std::string_view line, std::ostream& out) {
-    if (line.starts_with('#') || line.find_first_not_of(" \t,;\"") == line.npos) return;
+    if (line.starts_with("# ") || line.find_first_not_of(" \t,;\"") == line.npos) return;
     if (width_ == 0 && !starts_table(line)) return;
     Cells cells = split_cells(line, separator_);
     if (has_index_ && !cells.empty()) cells.erase(cells.begin());

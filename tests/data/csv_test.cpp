@@ -29,6 +29,7 @@ TEST_F(DataTest, NamesTheRowOfABadTable) {
       {"x,y,z\n1,2,3\n4,,6\n", "row 3", "column 2"},
       {"1,n/a,3\n4,5,6\n", "row 1", "n/a"},
       {"1,2,3\n4,NaN,6\n", "row 2", "finite"},
+      {"1,2,3\n#DIV/0!,5,6\n", "row 2", "#DIV/0!"},
       {"1,2,3,7\n", "row 1", "labels"},
       {"1;2;3\n1,234;5;6\n", "row 2", "thousands"},
       {"1.5;2;3\n4,5;5;6\n", "row 2", "decimal marks"},
