@@ -6,9 +6,9 @@ foreach(
   ir
   ops
   data
-  custom
   formats/onnx
   formats/tflite
+  custom
   import/common
   import/onnx
   import/tensorflow

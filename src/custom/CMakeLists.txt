@@ -1,1 +1,7 @@
-firn_library(custom USES firn_ops)
+find_package(FlatBuffers REQUIRED)
+find_package(tomlplusplus REQUIRED)
+
+firn_library(custom USES firn_ops PRIVATE firn_formats_tflite flatbuffers::flatbuffers tomlplusplus::tomlplusplus
+             ${CMAKE_DL_LIBS})
+file(GLOB templates CONFIGURE_DEPENDS templates/*)
+firn_embed(firn_custom custom_templates ${CMAKE_CURRENT_SOURCE_DIR}/templates ${templates})
