@@ -1,10 +1,13 @@
 // The commands that write a model: compile, convert and freeze.
+#include <algorithm>
+
 #include "driver/commands.h"
 #include "driver/output.h"
 #include "driver/pending.h"
 #include "driver/pipeline.h"
 #include "emit/onnx/emit_onnx.h"
 #include "emit/tflm/emit_tflm.h"
+#include "import/tensorflow/freeze.h"
 #include "support/text.h"
 
 namespace firn::driver {
@@ -23,6 +26,23 @@ void add_tflm_files(report::Report& model, const Graph& graph, const Path& folde
   };
   attempt_optional(lower, warning("no-tflm", "TFLM cannot run this model, so only the standalone C is written"),
                    console);
+}
+
+/// As in "12 nodes: 5 Const, 2 Conv2D, ...", the commonest operators first.
+std::string nodes_line(std::string_view label, const std::map<std::string, int64_t>& counts, const Console& console) {
+  constexpr size_t kMostKinds = 12;
+  std::vector<std::pair<std::string, int64_t>> kinds(counts.begin(), counts.end());
+  std::ranges::stable_sort(kinds, std::greater(), &std::pair<std::string, int64_t>::second);
+  int64_t total = 0;
+  std::vector<std::string> listed;
+  for (const auto& [kind, count] : kinds) {
+    total += count;
+    if (listed.size() < kMostKinds || console.verbosity == Verbosity::verbose) {
+      listed.push_back(fmt::format("{} {}", with_commas(count), printable(kind)));
+    }
+  }
+  if (listed.size() < kinds.size()) listed.push_back(fmt::format("and {} more kinds", kinds.size() - listed.size()));
+  return report::summary_line(label, fmt::format("{} nodes: {}", with_commas(total), join(listed)), console.colour());
 }
 
 std::string ending_of(const Path& path) { return to_lower(path.extension().string()); }
@@ -99,12 +119,21 @@ void freeze(const Request& request, Console& console) {
   const ImportOptions options = import_options(request.model, CustomOps::may_be_undefined, console.diagnostics);
   console.stage("freezing");
   std::vector<OutputFile> files;
+  std::string summary;
   if (format == Format::onnx) {
     throw error("pending", "freezing ONNX is not wired in");  // PENDING
   } else {
-    throw error("pending", "freezing TensorFlow is not wired in");  // PENDING
+    FrozenTensorflow frozen = freeze_tensorflow(path, options, console.diagnostics);
+    summary =
+        nodes_line("before", frozen.operators_before, console) + nodes_line("after", frozen.operators_after, console) +
+        report::summary_line("variables", fmt::format("{} -> 0", with_commas(frozen.variables_before)),
+                             console.colour()) +
+        report::summary_line(
+            "bytes", fmt::format("{} -> {}", with_commas(frozen.bytes_before), with_commas(std::ssize(frozen.bytes))),
+            console.colour());
+    files.push_back({request.output, std::move(frozen.bytes)});
   }
-  console.summary(write_outputs(files, console));
+  console.summary(summary + write_outputs(files, console));
 }
 
 }  // namespace firn::driver

@@ -50,7 +50,7 @@ Candidates output_candidates(const Dataflow& graph) {
                      has_part(node.op, "Dequeue") || node.op.starts_with("Decode");
     from_training[id] = is_loss(node) || (is_label(node) && id > 0);
     for (const Ref input : node.inputs) {
-      from_input[id] = from_input[id] || from_input[input.node];
+      from_input[id] = from_input[id] || (from_input[input.node] && node.op != "Shape");
       from_training[id] = from_training[id] || from_training[input.node];
     }
     for (const NodeId input : dependencies_of(node, Edges::all)) is_read[input] = true;
