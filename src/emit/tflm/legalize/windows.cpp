@@ -89,15 +89,16 @@ Value pooled_in_pieces(const Site& site, const ops::Pool& pool) {
   return ops::concat(b, bands, 1);
 }
 
-/// Computes the cells that the padding would drop as well, then cuts them off.
+/// Computes the cells that the padding would drop as well, then cuts them off. Cells that hold the bias alone come
+/// from zeros after the input.
 Value cropped_afterwards(const Site& site, ops::TransposeConv conv) {
   const ops::Window wanted = conv.window;
-  for (ops::WindowAxis* axis : {&conv.window.y, &conv.window.x}) {
-    axis->pad_before = 0;
-    axis->pad_after = std::min<int64_t>(axis->pad_after, 0);
-  }
+  conv.window = {unpadded(wanted.y), unpadded(wanted.x)};
+  const auto zeros = [](const ops::WindowAxis& axis) { return (std::max<int64_t>(-axis.pad_after, 0) + axis.stride - 1) / axis.stride; };
+  Values inputs = site.inputs;
+  inputs[0] = ops::pad(site.b, inputs[0], {Shape(4), {0, zeros(wanted.y), zeros(wanted.x), 0}});
   const ops::Slice cut{{0, wanted.y.pad_before, wanted.x.pad_before, 0}, site.result().shape, {1, 1, 1, 1}};
-  return site.b.add(cut, {site.redo(conv, site.inputs)});
+  return site.b.add(cut, {site.redo(conv, inputs)});
 }
 
 }  // namespace
@@ -110,9 +111,6 @@ std::optional<int32_t> padding_mode(const Node& node) {
   const Shape& output = is_transposed ? node.inputs[0].shape() : node.output().shape();
   if (is_valid(window.y, input[1], output[1]) && is_valid(window.x, input[2], output[2])) return tflite::kValidPadding;
   if (is_same(window.y, input[1], output[1]) && is_same(window.x, input[2], output[2])) return tflite::kSamePadding;
-  // The kernel follows the result's shape, so it adds any number of cells at the end.
-  const auto only_grows = [](const ops::WindowAxis& axis) { return axis.pad_before == 0 && axis.pad_after <= 0; };
-  if (is_transposed && only_grows(window.y) && only_grows(window.x)) return tflite::kValidPadding;
   return std::nullopt;
 }
 

@@ -118,10 +118,8 @@ Values import_softmax(Call& call) {
   use_floats_unless_tflm_runs(call);
   const ops::Softmax op{is_log ? 1 : call.options.beta, is_log};
   const Value x = call.in(0);
-  if (x.dtype() == DType::i8 && call.element().dtype == DType::i16) {
-    return {call.b.add(op, {x}, {DType::i16, Quant::uniform(1.0F / 65536, -32768)})};
-  }
-  return {call.b.add(op, {x})};
+  const bool widens = x.dtype() == DType::i8 && call.element().dtype == DType::i16;
+  return {widens ? call.add(op, {x}) : call.b.add(op, {x})};
 }
 
 }  // namespace

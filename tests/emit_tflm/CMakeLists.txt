@@ -1,0 +1,1 @@
+firn_tests(emit_tflm firn_emit_tflm firn_import_tflite firn_plan)

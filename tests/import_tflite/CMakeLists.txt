@@ -1,0 +1,1 @@
+firn_tests(import_tflite firn_import_tflite firn_emit_tflm firn_passes)

@@ -1,0 +1,174 @@
+#include "import/tflite/import.h"
+
+#include <gmock/gmock.h>
+
+#include <random>
+
+#include "emit/tflm/emit_tflm.h"
+#include "formats/tflite/tflm_kernels.h"
+#include "ir/interpreter.h"
+#include "passes/passes.h"
+
+namespace firn::tflite {
+namespace {
+
+using testing::AllOf;
+using testing::FloatNear;
+using testing::HasSubstr;
+using testing::Pointwise;
+
+std::string fixture(const std::string& file) { return read_file(Path("tests/import_tflite/data") / file); }
+
+Graph imported(const Model& model, const ImportOptions& options = {}) {
+  Diagnostics diagnostics;
+  try {
+    return import_tflite(model, options, diagnostics);
+  } catch (const AlreadyReported&) {
+    throw std::runtime_error(diagnostics.render());
+  }
+}
+
+/// All that an import says, whether or not it succeeds.
+std::string messages(std::string_view bytes, const ImportOptions& options = {}) {
+  Diagnostics diagnostics;
+  try {
+    diagnostics.attempt([&] { import_tflite(read_model(bytes), options, diagnostics); });
+  } catch (const AlreadyReported&) {
+    EXPECT_TRUE(diagnostics.has_errors());
+  }
+  return diagnostics.render();
+}
+
+/// Plays the invocations that data/make.py recorded on a real interpreter.
+void expect_recording(const Graph& graph, const std::string& name) {
+  const std::string recording = fixture(name + ".bin");
+  size_t position = 0;
+  const auto next = [&](const Type& type) {
+    position += type.bytes();
+    return Tensor::from_bytes(type, std::string_view(recording).substr(position - type.bytes(), type.bytes()));
+  };
+  // Asymmetric weights are computed in float, so a tie may round the other way.
+  const float tolerance = name == "asymmetric_uint8" ? 1 : 2e-5F;
+  Interpreter interpreter(graph);
+  for (int step = 0; step < 3; ++step) {
+    const std::vector<Tensor> outputs = interpreter.run(std::vector{next(graph.inputs()[0].value.type())});
+    for (size_t k = 0; k < outputs.size(); ++k) {
+      EXPECT_THAT(outputs[k].to_floats(), Pointwise(FloatNear(tolerance), next(outputs[k].type()).to_floats())) << "output " << k;
+    }
+  }
+  EXPECT_EQ(position, recording.size());
+}
+
+class TfliteFixture : public testing::TestWithParam<const char*> {
+ protected:
+  std::string name_ = GetParam();
+  std::string bytes_ = fixture(name_ + ".tflite");
+};
+
+TEST_P(TfliteFixture, ComputesWhatTheInterpreterDid) { expect_recording(imported(read_model(bytes_)), name_); }
+
+TEST_P(TfliteFixture, StillDoesAfterLoweringForTflm) {
+  Diagnostics diagnostics;
+  const Model lowered = tflm::lower(passes::narrow_int64(imported(read_model(bytes_))), diagnostics);
+  expect_recording(imported(read_model(write_model(lowered))), name_);
+}
+
+TEST_P(TfliteFixture, DamageIsNeverAnInternalError) {
+  std::mt19937 random(1);  // NOLINT(cert-msc51-cpp): the same damage every time
+  for (int round = 0; round < 150; ++round) {
+    std::string damaged = bytes_;
+    damaged[random() % damaged.size()] = static_cast<char>(round % 2 == 0 ? random() : random() % 8);
+    EXPECT_THAT(messages(damaged), testing::Not(HasSubstr("[internal]"))) << "round " << round;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(All, TfliteFixture,
+                         testing::Values("asymmetric_uint8", "control_flow", "functions", "functions_int8_tflm", "layers_float16",
+                                         "layers_int16_tflm", "layers_int8_tflm", "lstm_float_tflm", "lstm_int16_tflm", "lstm_int8_tflm",
+                                         "moves", "svdf_float_tflm", "svdf_int16_tflm", "svdf_int8_tflm", "uint8_ports_tflm"),
+                         [](const auto& each) { return std::string(each.param); });
+
+/// input -> FULLY_CONNECTED -> hidden -> RELU -> output, with the weights (1, -2).
+Model small_model() {
+  Model model;
+  model.buffers.emplace_back(Tensor::from_floats({2}, {1, -2}).bytes());
+  model.subgraphs.push_back({.tensors = {{.name = "input", .shape = {1, 2}, .open_shape = {-1, 2}},
+                                         {.name = "weights", .shape = {1, 2}, .buffer = 1},
+                                         {.name = "hidden", .shape = {1, 1}},
+                                         {.name = "output", .shape = {1, 1}}},
+                             .inputs = {0},
+                             .outputs = {3},
+                             .operators = {{Builtin::FULLY_CONNECTED, {0, 1, kNoTensor}, {2}}, {Builtin::RELU, {2}, {3}}}});
+  return model;
+}
+
+std::vector<float> first_output(const Graph& graph, const Tensor& input) { return evaluate(graph, {input})[0].to_floats(); }
+
+TEST(TfliteOptions, CutAndResizeTheGraph) {
+  const Tensor input = Tensor::from_floats({1, 2}, {1, 3});
+  EXPECT_THAT(first_output(imported(small_model()), input), testing::ElementsAre(0));
+  EXPECT_THAT(first_output(imported(small_model(), {.outputs = {"hidden:0"}}), input), testing::ElementsAre(-5));
+  EXPECT_THAT(first_output(imported(small_model(), {.inputs = {"hidden"}}), Tensor::from_floats({1, 1}, {4})), testing::ElementsAre(4));
+  EXPECT_THAT(first_output(imported(small_model(), {.shapes = {{"input", {2, 2}}}}), Tensor::from_floats({2, 2}, {5, 1, 9, 1})), testing::ElementsAre(3, 7));
+  EXPECT_THAT(messages(write_model(small_model()), {.outputs = {"hiden"}}), HasSubstr("hidden"));
+}
+
+TEST(TfliteWeights, HybridOnesBecomeFloatAndCheckWarnsOfThem) {
+  Model model = small_model();
+  model.buffers[1] = "\xE3";  // 3 and -2, in four bits each
+  model.subgraphs[0].tensors[1].type = TensorType::int4;
+  model.subgraphs[0].tensors[1].quant = Quant::uniform(0.5, 0);
+  EXPECT_THAT(first_output(imported(model), Tensor::from_floats({1, 2}, {4, 1})), testing::ElementsAre(5));
+  EXPECT_EQ(messages(write_model(model)), "");
+  EXPECT_THAT(messages(write_model(model), {.allow_undefined_custom_ops = true}), AllOf(HasSubstr("warning[hybrid-quantization]"), HasSubstr("hidden")));
+}
+
+TEST(TfliteWeights, ABiasMayNameTheAxisOfItsFilter) {
+  Model model = read_model(fixture("layers_int8_tflm.tflite"));
+  int changed = 0;
+  for (TensorInfo& tensor : model.subgraphs[0].tensors) {
+    if (tensor.type != TensorType::int32 || !tensor.quant.per_axis()) continue;
+    tensor.quant.axis = 3;
+    ++changed;
+  }
+  ASSERT_GT(changed, 0);
+  expect_recording(imported(model), "layers_int8_tflm");
+}
+
+TEST(TfliteErrors, ListAllUnsupportedOperatorsAndLetCheckGoOn) {
+  Model model = small_model();
+  model.subgraphs[0].operators[0].code = Builtin::TOPK_V2;
+  model.subgraphs[0].operators[1] = {.code = Builtin::CUSTOM, .inputs = {2}, .outputs = {3}, .custom_name = "SignalRfft"};
+  EXPECT_THAT(messages(write_model(model)), AllOf(HasSubstr("error["), HasSubstr("TOPK_V2"), HasSubstr("AddRfft")));
+  const ImportOptions check{.allow_undefined_custom_ops = true};
+  EXPECT_EQ(imported(model, check).nodes().size(), 2U);
+  EXPECT_THAT(messages(write_model(model), check), HasSubstr("TFLM has no TOPK_V2"));
+}
+
+TEST(TfliteErrors, NameWhatIsInconsistent) {
+  const auto after = [](const std::function<void(Model&, Subgraph&)>& damage) {
+    Model model = small_model();
+    damage(model, model.subgraphs[0]);
+    return messages(write_model(model));
+  };
+  EXPECT_THAT(after([](Model&, Subgraph& g) { g.operators[1].inputs = {9}; }), HasSubstr("tensor 9 does not exist"));
+  EXPECT_THAT(after([](Model&, Subgraph& g) { g.tensors[1].buffer = 7; }), HasSubstr("buffer 7 does not exist"));
+  EXPECT_THAT(after([](Model& m, Subgraph&) { m.buffers[1].resize(5); }), HasSubstr("needs 8 bytes, but has 5"));
+  EXPECT_THAT(after([](Model&, Subgraph& g) { g.tensors[2].shape = {1, 3}; }), HasSubstr("declares 1x3"));
+  EXPECT_THAT(after([](Model&, Subgraph& g) { std::swap(g.operators[0], g.operators[1]); }), HasSubstr("nothing has written"));
+  EXPECT_THAT(after([](Model&, Subgraph& g) { g.operators[1].code = Builtin::WHILE; }), HasSubstr("error["));
+  EXPECT_THAT(messages(write_model(small_model()).substr(0, 100)), HasSubstr("not a valid FlatBuffer"));
+}
+
+TEST(TflmKernels, NameTheMethodOfEachOperatorOnce) {
+  Model model = small_model();
+  model.subgraphs[0].operators.push_back({Builtin::RELU, {3}, {2}});
+  const std::vector<NeededOperator> needed = needed_operators(model);
+  ASSERT_EQ(needed.size(), 2U);
+  EXPECT_EQ(needed[0].method, "AddFullyConnected");
+  EXPECT_EQ(needed[1].method, "AddRelu");
+  EXPECT_EQ(builtin_kernels().size(), 100U);
+}
+
+}  // namespace
+}  // namespace firn::tflite
