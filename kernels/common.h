@@ -29,6 +29,7 @@
 #endif
 #if defined(__clang__)
 #pragma clang diagnostic ignored "-Wpass-failed"
+#pragma clang diagnostic ignored "-Woverlength-strings" /* assembly */
 #endif
 
 FIRN_INLINE int32_t firn_min(int32_t a, int32_t b) { return a < b ? a : b; }

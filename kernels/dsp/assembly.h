@@ -1,15 +1,7 @@
-/* Pieces of assembly that the DSP kernels share.
- *
- * The inner loops need all fourteen registers, so they are naked functions: those own the frame pointer too, and are
- * the same at every optimization level. */
+/* Assembly that the DSP kernels share. */
 #pragma once
 
-#include "common.h"
-
-#define FIRN_NAKED static __attribute__((naked, noinline, no_instrument_function))
-#define FIRN_UNUSED __attribute__((unused))
-#define FIRN_QUOTE(text) #text
-#define FIRN_TEXT(macro) "(" FIRN_QUOTE(macro) ")"
+#include "naked.h"
 
 /* clang-format off */
 

@@ -5,8 +5,8 @@
 
 #define FIRN_SELF firn_depthwise
 #define FIRN_LAYER firn_tile_layer
-/* `offset` is to be added to every pointer. */
-#define FIRN_PIXEL(layer, taps, offset, output) (void)(layer), (void)(output)
+/* `offset` is to be added to every pointer. `own` is aligned scratch after a whole pixel, for a family that asks. */
+#define FIRN_PIXEL(layer, taps, offset, output, own) (void)(layer), (void)(output)
 
 /* The scratch holds a pointer for each tap, then, if `padded`, one input pixel. */
 FIRN_KERNEL void FIRN_SELF(const firn_window* window, const FIRN_LAYER* layer, int32_t padded, const int8_t* input,
@@ -36,7 +36,7 @@ FIRN_KERNEL void FIRN_SELF(const firn_window* window, const FIRN_LAYER* layer, i
         }
         offset = 0;
       }
-      FIRN_PIXEL(layer, taps, offset, output);
+      FIRN_PIXEL(layer, taps, offset, output, (void*)(zeros + ((channels + 3) & ~3)));
       if (!reusable) offset = -1;
     }
   }

@@ -37,6 +37,12 @@ class ItemList {
   size_t line_start_ = 0;
 };
 
+std::string field_list(const Bindings& fields) {
+  ItemList items;
+  for (const auto& [field, value] : fields) items.add(fmt::format(".{} = {}", field, value.text));
+  return items.text();
+}
+
 std::string integer_literal(int64_t value) {
   // C has no negative literals, and the positive twin of the least value does not fit.
   return value == std::numeric_limits<int64_t>::min() ? "INT64_MIN" : std::to_string(value);
@@ -174,9 +180,13 @@ std::string Module::words(std::string_view bytes) {
 }
 
 std::string Module::object(std::string_view type, const Bindings& fields) {
-  ItemList items;
-  for (const auto& [field, value] : fields) items.add(fmt::format(".{} = {}", field, value.text));
-  return define(type, "", items.text(), 4 * std::ssize(fields));
+  return define(type, "", field_list(fields), 4 * std::ssize(fields));
+}
+
+std::string Module::objects(std::string_view type, const std::vector<Bindings>& structs) {
+  std::string items;
+  for (const Bindings& fields : structs) items += "{" + field_list(fields) + "\n}, ";
+  return define(type, "[]", items, 4 * std::ssize(structs) * std::ssize(structs.front()));
 }
 
 std::string Module::text() const {

@@ -51,6 +51,8 @@ class Module {
   std::string words(std::string_view bytes);
   /// A struct of a type that an added file declares. Each field counts as four bytes of flash.
   std::string object(std::string_view type, const Bindings& fields);
+  /// An array of such structs.
+  std::string objects(std::string_view type, const std::vector<Bindings>& structs);
 
   [[nodiscard]] std::string text() const;
   [[nodiscard]] int64_t code_bytes() const { return code_bytes_; }

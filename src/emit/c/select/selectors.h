@@ -11,6 +11,8 @@ namespace firn::c {
 std::span<const Selector> generic_selectors();
 /// Plain C for the int8 layers that networks spend their time in.
 std::span<const Selector> int8_selectors();
+/// Armv6-M: Cortex-M0+.
+std::span<const Selector> thumb1_selectors();
 /// Armv7E-M's DSP instructions: Cortex-M4, M7 and M33.
 std::span<const Selector> dsp_selectors();
 

@@ -150,8 +150,8 @@ Bindings WeightedLayer::conv_macros() const {
           {"FIRN_PADDED_X", is_padded_x() ? 1 : 0}};
 }
 
-TileConstants TileConstants::interleaved(const WeightedLayer& layer, int64_t block, int64_t groups) {
-  TileConstants constants{.depth = layer.depth(), .channels = layer.output_channels / groups};
+TileConstants TileConstants::interleaved(const WeightedLayer& layer, int64_t block, int64_t groups, int64_t grain) {
+  TileConstants constants{.depth = round_up(layer.depth(), grain), .channels = layer.output_channels / groups};
   for (int64_t group = 0; group < groups; ++group) {
     const int64_t end = (group + 1) * constants.channels;
     for (int64_t first = group * constants.channels; first < end; first += block) {

@@ -75,8 +75,9 @@ struct TileConstants {
   int64_t depth = 0;
   int64_t channels = 0;
 
-  /// `groups` is the layer's, or 1 to run a depthwise layer's channels together.
-  static TileConstants interleaved(const WeightedLayer& layer, int64_t block, int64_t groups);
+  /// `groups` is the layer's, or 1 to run a depthwise layer's channels together. The depth is filled up to a
+  /// multiple of `grain`.
+  static TileConstants interleaved(const WeightedLayer& layer, int64_t block, int64_t groups, int64_t grain = 1);
   /// Adds the firn_tile_layer and returns its name.
   std::string define(Module& module, const WeightedLayer& layer) const;
 };
