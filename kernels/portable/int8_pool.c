@@ -2,7 +2,8 @@
 #include "portable/window.h"
 
 #define FIRN_SELF firn_pool
-#define FIRN_LANES 1 /* channels that one int32_t holds */
+#define FIRN_RESULT int32_t
+#define FIRN_LANES 1 /* channels that one result holds; a pixel's last one may reach past `last` */
 /* How a window's result starts, takes in a cell, and is stored. */
 #define FIRN_START(low) (low)
 #define FIRN_TAKE(result, cell) firn_max(result, *(cell))
@@ -27,8 +28,10 @@ FIRN_KERNEL void FIRN_SELF(const firn_window* window, int32_t low, int32_t high,
       const int32_t left = x * window->stride_x - window->pad_left;
       const int32_t width = firn_min(left + window->width, window->input_width) - firn_max(left, 0);
       const int8_t* column = input + firn_max(left, 0) * channels;
-      for (const int8_t* const last = output + channels; output != last; output += FIRN_LANES, column += FIRN_LANES) {
-        int32_t result = FIRN_START(low), row = first_row, rows = height;
+      int8_t* const last = output + channels;
+      for (; output < last; output += FIRN_LANES, column += FIRN_LANES) {
+        FIRN_RESULT result = FIRN_START(low);
+        int32_t row = first_row, rows = height;
         do {
           int32_t at = row, cells = width;
           do {
@@ -40,6 +43,7 @@ FIRN_KERNEL void FIRN_SELF(const firn_window* window, int32_t low, int32_t high,
         } while (--rows != 0);
         FIRN_STORE(output, result, height * width, low, high);
       }
+      output = last;
     }
   }
 }

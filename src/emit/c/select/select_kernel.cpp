@@ -7,6 +7,7 @@ std::vector<std::span<const Selector>> families_for(Isa isa) {
   std::vector<std::span<const Selector>> families = {int8_selectors(), generic_selectors()};
   if (isa == Isa::thumb1) families.push_back(thumb1_selectors());
   if (isa == Isa::dsp || isa == Isa::helium) families.push_back(dsp_selectors());
+  if (isa == Isa::helium) families.push_back(helium_selectors());
   return families;
 }
 

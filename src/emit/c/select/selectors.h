@@ -15,5 +15,7 @@ std::span<const Selector> int8_selectors();
 std::span<const Selector> thumb1_selectors();
 /// Armv7E-M's DSP instructions: Cortex-M4, M7 and M33.
 std::span<const Selector> dsp_selectors();
+/// Armv8.1-M's vector instructions: Cortex-M55.
+std::span<const Selector> helium_selectors();
 
 }  // namespace firn::c

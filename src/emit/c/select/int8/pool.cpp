@@ -26,6 +26,24 @@ bool is_int8_to_int8(const Node& node) {
          node.output().dtype() == DType::i8;
 }
 
+/// With kernels/helium/pooling.h.
+Bindings helium_pool_macros(bool averages) {
+  if (averages) {
+    return {{"FIRN_LANES", 4},
+            {"FIRN_RESULT", "firn_int32x4"},
+            {"FIRN_START", "((firn_int32x4){0, 0, 0, 0})"},
+            {"FIRN_TAKE", "firn_mve_add_cell(result, cell)"},
+            {"FIRN_STORE",
+             "for (int32_t i = 0; i < firn_min(4, last - (output)); ++i) (output)[i] = "
+             "(int8_t)firn_clamp(FIRN_SELF_AVERAGE((result)[i], cells), low, high)"}};
+  }
+  return {{"FIRN_LANES", 16},
+          {"FIRN_RESULT", "firn_int8x16"},
+          {"FIRN_START", "firn_mve_repeat(low)"},
+          {"FIRN_TAKE", "firn_mve_max(result, cell)"},
+          {"FIRN_STORE", "firn_mve_store_limited(output, result, high, last - (output))"}};
+}
+
 }  // namespace
 
 std::optional<Kernel> select_int8_pool(const Node& node, const Context& context) {
@@ -34,11 +52,15 @@ std::optional<Kernel> select_int8_pool(const Node& node, const Context& context)
   const Geometry geometry = Geometry::of(node.inputs[0].shape(), node.output().shape(), pool->window);
   const auto [low, high] = ops::stored_bounds(pool->activation, node.output().type());
   const bool averages = pool->kind == ops::Pool::Kind::average;
-  const bool has_lanes = context.isa == Isa::dsp || context.isa == Isa::helium;
-  const int64_t lanes = has_lanes && !averages && high == 127 && geometry.input_channels % 4 == 0 ? 4 : 1;
+  const bool vectors = context.isa == Isa::helium;
+  int64_t lanes = context.isa == Isa::dsp && !averages && high == 127 && geometry.input_channels % 4 == 0 ? 4 : 1;
+  if (vectors) lanes = averages ? 4 : 16;
   const auto define = [=](Module& module) {
     Bindings macros;
-    if (averages) {
+    if (vectors) {
+      module.include("helium/pooling.h");
+      macros = helium_pool_macros(averages);
+    } else if (averages) {
       macros = {{"FIRN_START", "0"},
                 {"FIRN_TAKE", "((result) + *(cell))"},
                 {"FIRN_STORE", "(*(output) = (int8_t)firn_clamp(FIRN_SELF_AVERAGE(result, cells), low, high))"}};
@@ -57,10 +79,11 @@ std::optional<Kernel> select_int8_pool(const Node& node, const Context& context)
                 .define = define,
                 .access = geometry.rows(),
                 .write_lead = 1,
+                .overread_bytes = round_up(geometry.input_channels, lanes) - geometry.input_channels,
                 .cycles = node.output().type().count() / lanes * result_cycles};
 }
 
-std::optional<Kernel> select_int8_global_pool(const Node& node, const Context& /*context*/) {
+std::optional<Kernel> select_int8_global_pool(const Node& node, const Context& context) {
   if (!is_int8_to_int8(node) || !averages_all_pixels(node)) return std::nullopt;
   const Type& input = node.inputs[0].type();
   const Type& output = node.output().type();
@@ -78,7 +101,10 @@ std::optional<Kernel> select_int8_global_pool(const Node& node, const Context& /
                         fmt::format("(firn_rescale((sum) - ({}), {}, {}) + ({}))", pixels * input.quant.zero_point(),
                                     mean.mantissa, std::min(mean.exponent, 31), output.quant.zero_point()));
   }
-  const auto define = [macros](Module& module) {
+  const bool vectors = context.isa == Isa::helium && block == 4;
+  if (vectors) macros.emplace_back("FIRN_ADD_PIXELS", "firn_mve_add_pixels");
+  const auto define = [macros, vectors](Module& module) {
+    if (vectors) module.include("helium/pooling.h");
     return module.function("portable/int8_global_pool.c", macros, 200) +
            "($in0, $out0, $first, $end, (int32_t *)$scratch)";
   };
@@ -88,7 +114,7 @@ std::optional<Kernel> select_int8_global_pool(const Node& node, const Context& /
                 .write_lead = 0,
                 .scratch_bytes = 4 * channels,
                 .stack_bytes = 80,
-                .cycles = 4 * input.count() + 20 * channels,
+                .cycles = (vectors ? 1 : 4) * input.count() + 20 * channels,
                 .call_cycles = 60 + 6 * channels};
 }
 

@@ -37,7 +37,7 @@ Tensor tabulate(const Node& node, Value varying) {
 
 }  // namespace
 
-std::optional<Kernel> select_table(const Node& node, const Context& /*context*/) {
+std::optional<Kernel> select_table(const Node& node, const Context& context) {
   const std::optional<size_t> index = tabulated_input(node);
   if (!index) return std::nullopt;
   const Value input = node.inputs[*index];
@@ -49,10 +49,12 @@ std::optional<Kernel> select_table(const Node& node, const Context& /*context*/)
   // Some operators refuse part of the range, as a square root does; those need a kernel that can fail.
   if (!Diagnostics().attempt([&] { table = tabulate(node, input); })) return std::nullopt;
   const int64_t count = input.type().count();
-  const auto define = [table, index](Module& module) {
-    return fmt::format("{}({}, $in{}, $out0, $count)",
-                       module.function("portable/lookup.c", {{"FIRN_OUT", c_type(table.dtype())}}, 32),
-                       module.array(table), *index);
+  const bool gathers = context.isa == Isa::helium && size_of(table.dtype()) == 1;
+  const auto define = [table, index, gathers](Module& module) {
+    const std::string lookup = gathers
+                                   ? module.function("helium/lookup.c", {}, 28)
+                                   : module.function("portable/lookup.c", {{"FIRN_OUT", c_type(table.dtype())}}, 32);
+    return fmt::format("{}({}, $in{}, $out0, $count)", lookup, module.array(table), *index);
   };
   return Kernel{
       .name = "table",
@@ -62,7 +64,7 @@ std::optional<Kernel> select_table(const Node& node, const Context& /*context*/)
                                  : std::vector<size_t>{*index}},
       .write_lead = 0,
       .stack_bytes = 16,
-      .cycles = 8 * count};
+      .cycles = (gathers ? 2 : 8) * count};
 }
 
 }  // namespace firn::c
