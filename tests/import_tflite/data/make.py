@@ -78,7 +78,7 @@ def moves(x):
         tf.nn.depth_to_space(x, 2), tf.nn.space_to_depth(x, 2), tf.tile(first, [1, 2, 1, 3]), tf.reverse(x, [2]),
         blocks, tf.batch_to_space(blocks * 2, [2, 2], [[1, 0], [0, 1]]), tf.transpose(x, [0, 3, 1, 2]),
         tf.gather(noise(4, 2), picks), tf.gather(x[0, :2], picks[0] % 2, axis=1, batch_dims=1), tf.one_hot(picks, 4, axis=1),
-        tf.gather_nd(x[0], picks[0, :, :2]), tf.cumsum(x, 2, exclusive=True, reverse=True),
+        tf.gather_nd(x[0], picks[0, :, :2] % 2), tf.cumsum(x, 2, exclusive=True, reverse=True),
     )
 
 
