@@ -7,6 +7,7 @@
 #include "driver/pipeline.h"
 #include "emit/onnx/emit_onnx.h"
 #include "emit/tflm/emit_tflm.h"
+#include "import/onnx/freeze.h"
 #include "import/tensorflow/freeze.h"
 #include "support/text.h"
 
@@ -121,7 +122,10 @@ void freeze(const Request& request, Console& console) {
   std::vector<OutputFile> files;
   std::string summary;
   if (format == Format::onnx) {
-    throw error("pending", "freezing ONNX is not wired in");  // PENDING
+    FrozenOnnx frozen = freeze_onnx(path, options, console.diagnostics);
+    summary =
+        nodes_line("before", frozen.operators_before, console) + nodes_line("after", frozen.operators_after, console);
+    files.push_back({request.output, std::move(frozen.bytes)});
   } else {
     FrozenTensorflow frozen = freeze_tensorflow(path, options, console.diagnostics);
     summary =
