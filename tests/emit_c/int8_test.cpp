@@ -108,6 +108,20 @@ INSTANTIATE_TEST_SUITE_P(Targets, Int8OnTarget,
                          ::testing::Values("portable", "cortex-m0plus", "cortex-m4", "cortex-m55"),
                          [](const auto& info) { return identifier(info.param); });
 
+// The Helium kernels change their addressing and looping at these sizes.
+TEST(Int8OnHelium, SizesAtTheLimitsOfImmediates) {
+  RandomLayers random(seed_for("helium"));
+  for (const int64_t depth : {15, 16, 17, 128, 129, 159, 160, 4080, 4081, 4100, 16'400}) {
+    random.keep(random.pointwise(random.input({1, 1, 3, depth}), depth < 5000 ? 6 : 1));
+    if (depth < 5000) random.keep(random.pointwise(random.input({1, 1, 1, depth}), depth < 200 ? 13 : 24));
+  }
+  random.keep(random.pointwise(random.input({1, 1, 3, 2}), 4101));
+  for (const int64_t count : {1, 16, 37}) {
+    random.keep(ops::unary(random.builder(), ops::Unary::Kind::tanh, random.input({count})));
+  }
+  expect_evaluators_bytes(random, {.target = *c::find_target("cortex-m55")});
+}
+
 TEST(Int8Builds, WithEitherCompilerAtEveryLevel) {
   const std::vector<std::vector<std::string>> builds = {
       {"cortex-m0plus", "arm-none-eabi-gcc", "-O0"}, {"cortex-m0plus", "clang-19", "-Os"},

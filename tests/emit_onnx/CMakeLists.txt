@@ -1,0 +1,1 @@
+firn_tests(emit_onnx firn_emit_onnx firn_format_onnx firn_import_onnx)
