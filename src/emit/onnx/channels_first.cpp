@@ -10,8 +10,9 @@ using passes::to_channels_first;
 using passes::to_channels_last;
 
 Tensor transposed(const Tensor& tensor, const Axes& permutation) {
-  Tensor result(Type{tensor.dtype(), permuted(tensor.shape(), permutation)});
-  ops::Transpose{permutation}.evaluate({&tensor, 1}, result);
+  const ops::Transpose op{permutation};
+  Tensor result(op.infer({&tensor.type(), 1}));
+  op.evaluate({&tensor, 1}, result);
   return result;
 }
 

@@ -2,6 +2,7 @@
 
 #include "emit/onnx/channels_first.h"
 #include "emit/onnx/lower.h"
+#include "emit/onnx/qdq.h"
 #include "formats/onnx/tensors.h"
 #include "ir/loop.h"
 #include "passes/match.h"
@@ -16,22 +17,6 @@ constexpr size_t kExternalAlignment = 64;
 
 ValueInfoProto describe_value(const std::string& name, const Type& type) {
   return to_value_info(name, data_type_of(type.dtype), type.shape);
-}
-
-void require_unquantized(const Graph& graph) {
-  const auto check = [](Value value, const std::string& place) {
-    if (!value.type().is_quantized()) return;
-    throw error("unsupported-output", "firn writes only float models as ONNX, and this one holds {}",
-                to_string(value.type()))
-        .at(place)
-        .help("write a .tflite instead, or convert the float model without --calibrate");
-  };
-  for (const Node* node : graph.nodes()) {
-    for (const Value input : node->inputs) check(input, node->origin.describe());
-    check(node->output(), node->origin.describe());
-    if (const Loop* loop = node->op.as<Loop>()) require_unquantized(loop->body);
-  }
-  for (const Port& output : graph.outputs()) check(output.value, fmt::format("output \"{}\"", output.name));
 }
 
 /// Whether to compute `node` in int32: runtimes have few kernels for booleans and narrow integers.
@@ -70,7 +55,8 @@ class GraphWriter {
       }
     }
     for (const auto& [name, value] : outputs_) {
-      if (name_of(value) != name) out_.add_node("Identity", {name_of(value)}, {}).add_output(name);
+      const std::string source = name_of(value);
+      if (source != name) out_.add_node("Identity", {source}, {}).add_output(name);
     }
   }
 
@@ -198,13 +184,12 @@ std::string move_weights_out(GraphProto& graph, const std::string& location) {
 namespace firn {
 
 std::vector<OutputFile> emit_onnx(const Graph& graph, const Path& path, bool external_data) {
-  onnx::require_unquantized(graph);
   onnx::ModelProto model;
   model.set_ir_version(onnx::kWrittenIrVersion);
   model.set_producer_name("firn");
   model.add_opset_import()->set_version(onnx::kWrittenOpset);
   model.mutable_graph()->set_name("main");
-  onnx::write_main_graph(onnx::with_channels_first(graph), *model.mutable_graph());
+  onnx::write_main_graph(onnx::with_channels_first(onnx::with_float_operators(graph)), *model.mutable_graph());
 
   std::vector<OutputFile> files{{path, ""}};
   if (external_data) {

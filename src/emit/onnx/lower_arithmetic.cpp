@@ -148,6 +148,11 @@ std::string lower_arithmetic(NodeWriter& out, const Node& node, const Names& inp
   if (const auto* reduce = op.as<ops::Reduce>()) return write_reduce(out, *reduce, x);
   if (const auto* matmul = op.as<ops::MatMul>()) return write_matmul(out, node, *matmul, inputs);
   if (const auto* cast = op.as<ops::Cast>()) return out.cast(x, cast->to);
+  if (op.as<ops::Convert>() != nullptr) {
+    if (node.output().type().is_quantized()) return out.convert("QuantizeLinear", x, node.output().type().element());
+    return dtype == DType::f32 ? out.add("Identity", {x})
+                               : out.convert("DequantizeLinear", x, node.inputs[0].type().element());
+  }
   if (op.as<ops::Select>() != nullptr) return out.add("Where", inputs);
   if (op.as<ops::L2Normalize>() != nullptr) return write_l2_normalize(out, x);
   if (const auto* softmax = op.as<ops::Softmax>()) {

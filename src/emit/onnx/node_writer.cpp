@@ -1,8 +1,10 @@
 #include "emit/onnx/node_writer.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "formats/onnx/tensors.h"
+#include "ops/convert.h"
 #include "support/text.h"
 
 namespace firn::onnx {
@@ -74,6 +76,27 @@ std::string NodeWriter::add(const std::string& type, const Names& inputs,
   std::string name = scope_.claim(to_lower(type));
   add_node(type, inputs, attributes).add_output(name);
   return name;
+}
+
+std::string NodeWriter::constant(const Tensor& tensor) {
+  if (!tensor.type().is_float() || tensor.quant().empty()) return scope_.constant(tensor);
+  for (const DType dtype : {DType::i8, DType::u8}) {
+    const auto holds = [range = range_of(dtype)](int32_t zero) { return zero >= range.first && zero <= range.second; };
+    if (!std::ranges::all_of(tensor.quant().zero_points, holds)) continue;
+    const Element integers{dtype, tensor.quant()};
+    const Tensor stored = ops::converted(tensor, integers);
+    if (ops::converted(stored, {}).to_floats() != tensor.to_floats()) continue;
+    return convert("DequantizeLinear", scope_.constant(stored), integers);
+  }
+  return scope_.constant(tensor);
+}
+
+std::string NodeWriter::convert(const std::string& type, const std::string& x, const Element& integers) {
+  const Quant& quant = integers.quant;
+  const Shape shape = quant.per_axis() ? Shape{std::ssize(quant.scales)} : Shape{};
+  const Tensor zeros = Tensor::from_ints({integers.dtype, shape}, {quant.zero_points.begin(), quant.zero_points.end()});
+  const Names inputs{x, scope_.constant(Tensor::from_floats(shape, quant.scales)), scope_.constant(zeros)};
+  return quant.per_axis() ? add(type, inputs, {int_attribute("axis", quant.axis)}) : add(type, inputs);
 }
 
 std::string NodeWriter::ints(const std::vector<int64_t>& values) {

@@ -43,10 +43,13 @@ class NodeWriter {
   /// Adds a node whose results are yet to be named.
   NodeProto& add_node(const std::string& type, const Names& inputs, const std::vector<AttributeProto>& attributes);
 
-  std::string constant(const Tensor& tensor) { return scope_.constant(tensor); }
+  /// Floats that lie on an 8-bit grid are stored as integers, and dequantized.
+  std::string constant(const Tensor& tensor);
   std::string scalar(double value, DType dtype = DType::f32) { return constant(Tensor::filled({dtype, {}}, value)); }
   std::string ints(const std::vector<int64_t>& values);
 
+  /// A QuantizeLinear or DequantizeLinear to or from `integers`.
+  std::string convert(const std::string& type, const std::string& x, const Element& integers);
   std::string cast(const std::string& x, DType to);
   std::string clamp(const std::string& x, float low, float high, DType dtype = DType::f32);
   std::string activate(const std::string& x, ops::Activation activation, DType dtype = DType::f32);
