@@ -4,6 +4,7 @@
 #include <map>
 #include <numeric>
 #include <random>
+#include <tuple>
 
 namespace firn::plan {
 namespace {
@@ -21,7 +22,7 @@ template <typename Key>
 Order sorted_by(const std::vector<Block>& blocks, Key key) {
   Order order(blocks.size());
   std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), [&](size_t a, size_t b) { return key(blocks[a]) < key(blocks[b]); });
+  std::stable_sort(order.begin(), order.end(), [&](size_t a, size_t b) { return key(a) < key(b); });
   return order;
 }
 
@@ -37,7 +38,7 @@ class Placer {
       return allowed == distances.end() ? blocks[lower].bytes : std::min(allowed->second, blocks[lower].bytes);
     };
     Order in_use;
-    for (const size_t a : sorted_by(blocks, [](const Block& block) { return block.first; })) {
+    for (const size_t a : sorted_by(blocks, [&](size_t i) { return blocks[i].first; })) {
       if (blocks[a].bytes == 0) continue;
       std::erase_if(in_use, [&](size_t b) { return blocks[b].last < blocks[a].first; });
       for (const size_t b : in_use) {
@@ -78,7 +79,7 @@ class Placer {
 void improve(const Placer& placer, Order order, Allocation& best) {
   constexpr int64_t kEffort = 300'000;
   const int64_t tries = std::min(kEffort / placer.effort(), 40 * std::ssize(order));
-  std::minstd_rand random(1);  // NOLINT(cert-msc51-cpp): the same model must give the same plan
+  std::minstd_rand random(1);  // the same model must give the same plan
   for (int64_t attempt = 0; attempt < tries; ++attempt) {
     Order changed = order;
     const auto from = changed.begin() + static_cast<int64_t>(random() % changed.size());
@@ -106,11 +107,14 @@ int64_t lowest_free_offset(std::vector<Forbidden>& ranges, int64_t alignment) {
 
 Allocation allocate(const std::vector<Block>& blocks, const std::vector<Overlap>& overlaps) {
   const Placer placer(blocks, overlaps);
+  std::vector<bool> is_overlapped(blocks.size());
+  for (const Overlap& overlap : overlaps) is_overlapped[overlap.input] = true;
   const Order orders[] = {
-      sorted_by(blocks, [](const Block& block) { return -block.bytes; }),
+      sorted_by(blocks, [&](size_t i) { return -blocks[i].bytes; }),
       // An output goes below the input that it overlaps, so chains are best placed from their end.
-      sorted_by(blocks, [](const Block& block) { return std::pair(-block.last, -block.bytes); }),
-      sorted_by(blocks, [](const Block& block) { return std::pair(block.first, -block.bytes); }),
+      sorted_by(blocks,
+                [&](size_t i) { return std::tuple(-blocks[i].last, bool{is_overlapped[i]}, -blocks[i].bytes); }),
+      sorted_by(blocks, [&](size_t i) { return std::pair(blocks[i].first, -blocks[i].bytes); }),
   };
   Allocation best;
   const Order* best_order = nullptr;

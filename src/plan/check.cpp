@@ -65,9 +65,12 @@ class Checker {
     for (const Stage& stage : plan_.stages) {
       if (stage.first_step != next_step) throw internal_error("the memory plan skips step {}", next_step);
       next_step = stage.last_step + 1;
+      stage_ = &stage;
       if (!stage.is_fused()) play_alone(stage.first_step);
       for (const Turn& turn : stage.turns) play_turn(turn, stage.rows_per_turn);
+      if (stage.move) play_move(*stage.move);
     }
+    stage_ = &outside_;
     if (next_step != problem_.steps.size()) throw internal_error("the memory plan stops at step {}", next_step);
     for (size_t buffer = 0; buffer < problem_.buffers.size(); ++buffer) {
       if (problem_.buffers[buffer].needed_after) arena_.read(whole({buffer, 0, problem_.buffers[buffer].bytes}));
@@ -77,7 +80,7 @@ class Checker {
  private:
   /// Parts `first` to `end` of the `parts` that `view` is cut into; in a ring they are rows, and must not wrap.
   [[nodiscard]] Stretch part(const View& view, int64_t parts, int64_t first, int64_t end) const {
-    const Placement& placement = plan_.buffers[view.buffer];
+    const Placement placement = plan_.placement(view.buffer, *stage_);
     const int64_t size = view.bytes / parts;
     const int64_t inside = view.offset + size * (placement.ring_rows > 0 ? first % placement.ring_rows : first);
     if (inside + size * (end - first) > placement.bytes) throw internal_error("the memory plan overruns a buffer");
@@ -96,7 +99,7 @@ class Checker {
   /// Reads what the outputs `first` to `end`, of `parts`, are computed from.
   void read_inputs(const Step& step, int64_t parts, int64_t first, int64_t end) const {
     for (const Read& read : step.reads) {
-      const Placement& placement = plan_.buffers[read.view.buffer];
+      const Placement placement = plan_.placement(read.view.buffer, *stage_);
       if (placement.offset + placement.bytes + step.overread_bytes > plan_.arena_bytes) {
         throw internal_error("the memory plan lets a kernel read past the arena");
       }
@@ -161,8 +164,18 @@ class Checker {
     arena_.read(scratch(turn.step));
   }
 
+  void play_move(const Move& move) {
+    const Placement& place = plan_.buffers[move.buffer];
+    const View all = {move.buffer, 0, place.bytes};
+    arena_.read(whole(all));
+    stage_ = &outside_;
+    arena_.write(whole(all));
+  }
+
   const Problem& problem_;
   const Plan& plan_;
+  const Stage outside_{};  // stands for the time before, between and after the stages
+  const Stage* stage_ = &outside_;
   ArenaModel arena_;
   std::vector<int64_t> rows_done_;
 };

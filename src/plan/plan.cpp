@@ -4,7 +4,7 @@
 
 #include <limits>
 
-#include "plan/stage_layout.h"
+#include "plan/placement.h"
 
 namespace firn::plan {
 namespace {
@@ -17,6 +17,12 @@ struct Option {
   int64_t cycles = 0;
   int64_t bytes = 0;
 };
+
+int64_t peak_bytes(const std::vector<Option>& stages) {
+  int64_t peak = 0;
+  for (const Option& stage : stages) peak = std::max(peak, stage.bytes);
+  return peak;
+}
 
 class Search {
  public:
@@ -71,20 +77,33 @@ class Search {
     return least.back();
   }
 
-  [[nodiscard]] Plan realize(const std::vector<Option>& options) const {
+  /// Adds the plan for these stages; if it takes clearly more than they need, also plans that move buffers.
+  void add_plans(const std::vector<Option>& options, bool may_move, std::vector<Plan>& plans) const {
     std::vector<StageLayout> layouts;
     for (const Option& option : options) {
       const Fusion& fusion = option.fusion;
       layouts.push_back(fusion.first_step == fusion.last_step ? singles_[fusion.first_step]
                                                               : *lay_out_fused(problem_, lifetimes_, fusion));
     }
-    std::vector<Overlap> overlaps;
-    for (const StageLayout& layout : layouts)
-      overlaps.insert(overlaps.end(), layout.overlaps.begin(), layout.overlaps.end());
-    return assemble(layouts, allocate(blocks_of(layouts), overlaps));
+    plans.push_back(place_stages(problem_, lifetimes_, layouts));
+    const int64_t peak = peak_bytes(options);
+    if (!may_move || plans.back().arena_bytes <= peak + peak / 32) return;
+    std::vector<size_t> creeping;
+    for (size_t stage = 0; stage < layouts.size(); ++stage) {
+      const std::vector<Overlap>& overlaps = layouts[stage].overlaps;
+      if (overlaps.empty() || overlaps.front().distance <= 0 || 3 * options[stage].bytes < 2 * peak) continue;
+      if (is_filled_by(layouts[stage].stage, overlaps.front().output)) creeping.push_back(stage);
+    }
+    if (!creeping.empty()) plans.push_back(place_stages(problem_, lifetimes_, layouts, creeping));
   }
 
  private:
+  [[nodiscard]] bool is_filled_by(const Stage& stage, size_t buffer) const {
+    const View all = {buffer, 0, problem_.buffers[buffer].bytes};
+    return std::any_of(&problem_.steps[stage.first_step], &problem_.steps[stage.last_step] + 1,
+                       [&](const Step& step) { return step.writes[0] == all; });
+  }
+
   /// False if these steps cannot take turns, and so neither can any longer chain.
   bool add_fusions_of(size_t first, size_t last) {
     int64_t unfused_bytes = 0;
@@ -111,68 +130,19 @@ class Search {
     return true;
   }
 
-  /// A block for each buffer, then one for each stage's workspace. Time counts in stages.
-  [[nodiscard]] std::vector<Block> blocks_of(const std::vector<StageLayout>& layouts) const {
-    std::vector<int64_t> stage_of = {-1};  // by step + 1
-    for (int64_t stage = 0; stage < std::ssize(layouts); ++stage)
-      stage_of.resize(layouts[stage].stage.last_step + 2, stage);
-    stage_of.push_back(std::ssize(layouts));
-    std::vector<Block> blocks(problem_.buffers.size());
-    for (size_t buffer = 0; buffer < blocks.size(); ++buffer) {
-      if (!lifetimes_.is_used(buffer)) continue;
-      blocks[buffer] = {problem_.buffers[buffer].bytes, stage_of[lifetimes_.first(buffer) + 1],
-                        stage_of[lifetimes_.last(buffer) + 1]};
-    }
-    for (int64_t stage = 0; stage < std::ssize(layouts); ++stage) {
-      for (const Ring& ring : layouts[stage].rings) blocks[ring.buffer].bytes = 0;
-      blocks.push_back({layouts[stage].workspace_bytes, stage, stage, kScratchAlignment});
-    }
-    return blocks;
-  }
-
-  [[nodiscard]] Plan assemble(const std::vector<StageLayout>& layouts, const Allocation& allocation) const {
-    Plan plan{.arena_bytes = allocation.bytes};
-    for (size_t buffer = 0; buffer < problem_.buffers.size(); ++buffer) {
-      plan.buffers.push_back(
-          {allocation.offsets[buffer], lifetimes_.is_used(buffer) ? problem_.buffers[buffer].bytes : 0});
-    }
-    for (const StageLayout& layout : layouts) {
-      const int64_t workspace = allocation.offsets[problem_.buffers.size() + plan.stages.size()];
-      for (const Ring& ring : layout.rings) {
-        plan.buffers[ring.buffer] = ring.placement;
-        plan.buffers[ring.buffer].offset += workspace;
-      }
-      for (const int64_t offset : layout.scratch_offsets) plan.scratch_offsets.push_back(workspace + offset);
-      plan.stages.push_back(layout.stage);
-      plan.cycles += layout.cycles;
-    }
-    for (const Step& step : problem_.steps) {
-      for (const Read& read : step.reads) {
-        const Placement& placement = plan.buffers[read.view.buffer];
-        plan.arena_bytes = std::max(plan.arena_bytes, placement.offset + placement.bytes + step.overread_bytes);
-      }
-    }
-    return plan;
-  }
-
   const Problem& problem_;
   Lifetimes lifetimes_;
   std::vector<StageLayout> singles_;
   std::vector<std::vector<Option>> ending_at_;  // by last step
 };
 
-int64_t peak_bytes(const std::vector<Option>& stages) {
-  int64_t peak = 0;
-  for (const Option& stage : stages) peak = std::max(peak, stage.bytes);
-  return peak;
-}
-
 }  // namespace
 
 std::vector<Plan> make_plans(const Problem& problem, bool fastest_only) {
   Search search(problem);
   std::vector<Option> stages = search.fastest_within(kUnreachable);
-  std::vector<Plan> plans = {search.realize(stages)};
+  std::vector<Plan> plans;
+  search.add_plans(stages, !fastest_only, plans);
   if (fastest_only) return plans;
   search.add_fusions();
   const int64_t least = search.least_limit();
@@ -180,10 +150,14 @@ std::vector<Plan> make_plans(const Problem& problem, bool fastest_only) {
     // Steps of at least 1/64 bound the number of plans.
     const int64_t peak = peak_bytes(stages);
     stages = search.fastest_within(std::max(least, peak - 1 - peak / 64));
-    Plan plan = search.realize(stages);
-    if (plan.arena_bytes < plans.back().arena_bytes) plans.push_back(std::move(plan));
+    search.add_plans(stages, true, plans);
   }
-  return plans;
+  std::ranges::stable_sort(plans, {}, &Plan::cycles);
+  std::vector<Plan> worthwhile;
+  for (Plan& plan : plans) {
+    if (worthwhile.empty() || plan.arena_bytes < worthwhile.back().arena_bytes) worthwhile.push_back(std::move(plan));
+  }
+  return worthwhile;
 }
 
 }  // namespace firn::plan

@@ -29,11 +29,13 @@ class InvokeWriter {
 
   InvokeBody write() {
     for (const plan::Stage& stage : plan_.stages) {
+      stage_ = &stage;
       if (stage.is_fused()) {
         write_fused(stage);
       } else {
         write_alone(stage.first_step);
       }
+      if (stage.move) write_move(*stage.move);
     }
     if (!hook_.empty()) line(hook_ + "(-1);");
     return std::move(body_);
@@ -62,6 +64,12 @@ class InvokeWriter {
     if (has_images) open(fmt::format("for (int32_t image = 0; image < {}; ++image) {{", rows->images));
     write_call(index, {"0", total, total});
     if (has_images) close();
+  }
+
+  void write_move(const plan::Move& move) {
+    const plan::Placement& place = plan_.buffers[move.buffer];
+    line(fmt::format("{}(memory + {}, memory + {}, {});", module_.function("portable/move.c", {}, 120), place.offset,
+                     move.from, place.bytes));
   }
 
   /// A table lists the turns: the step in the low bits, and its first row above them.
@@ -157,8 +165,9 @@ class InvokeWriter {
   std::string pointer(const Operand& operand, bool is_input, const std::string& advance) {
     if (operand.constant && advance.empty()) return module_.array(*operand.constant);
     const std::string address =
-        operand.constant ? "(const uint8_t *)" + module_.array(*operand.constant)
-                         : fmt::format("memory + {}", plan_.buffers[operand.view.buffer].offset + operand.view.offset);
+        operand.constant
+            ? "(const uint8_t *)" + module_.array(*operand.constant)
+            : fmt::format("memory + {}", plan_.placement(operand.view.buffer, *stage_).offset + operand.view.offset);
     return fmt::format("({}{} *)({}{})", is_input ? "const " : "", c_type(operand.dtype), address, advance);
   }
 
@@ -167,6 +176,7 @@ class InvokeWriter {
   const std::string& hook_;
   Module& module_;
   InvokeBody body_;
+  const plan::Stage* stage_ = nullptr;
   size_t indent_ = 1;
 };
 

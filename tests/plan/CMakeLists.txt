@@ -1,0 +1,1 @@
+firn_tests(plan firn_plan)
