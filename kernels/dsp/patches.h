@@ -30,18 +30,36 @@ FIRN_INLINE void firn_widen_word(uint32_t* to, uint32_t word, int scaled) {
   to[3] = odd;
 }
 
+/* clang-format off */
+
+/* Four words in each round. Loads in a row take a cycle each; a compiler would spread them out. */
+#define FIRN_WIDEN_ROUNDS(odd)                                                                               \
+  __asm volatile("1: ldr %[a], [%[from]], #16\n ldr %[b], [%[from], #-12]\n"                                 \
+                 "ldr %[c], [%[from], #-8]\n ldr %[d], [%[from], #-4]\n"                                     \
+                 "sxtb16 %[e], %[b]\n str %[e], [%[to], #24]\n" odd("%[b]") "str %[b], [%[to], #36]\n"       \
+                 "sxtb16 %[e], %[c]\n str %[e], [%[to], #48]\n" odd("%[c]") "str %[c], [%[to], #60]\n"       \
+                 "sxtb16 %[e], %[d]\n str %[e], [%[to], #72]\n" odd("%[d]") "str %[d], [%[to], #84]\n"       \
+                 "sxtb16 %[e], %[a]\n" odd("%[a]") "str %[a], [%[to], #12]\n str %[e], [%[to]], #96\n"       \
+                 "subs %[rounds], #1\n bne 1b"                                                               \
+                 : [to] "+r"(to), [from] "+r"(from), [rounds] "+r"(rounds), [a] "=&r"(a), [b] "=&r"(b),      \
+                   [c] "=&r"(c), [d] "=&r"(d), [e] "=&r"(e)                                                  \
+                 :                                                                                           \
+                 : "cc", "memory")
+#define FIRN_ODD_SCALED(word) "eor " word ", " word ", #0x007F007F\n"
+#define FIRN_ODD_PLAIN(word) "sxtb16 " word ", " word ", ror #8\n"
+
+/* clang-format on */
+
 /* Widens `count` bytes, rounded up to whole words, into one pixel's patch. */
 FIRN_INLINE void firn_widen(void* patch, const int8_t* from, int32_t count, int scaled) {
-  uint32_t *to = (uint32_t*)patch, words[4];
-  for (; count > 12; count -= 16, from += 16, to += 4 * FIRN_PATCH_STEP) {
-    FIRN_UNROLL(4)
-    for (int i = 0; i < 4; ++i) memcpy(&words[i], from + 4 * i, 4);
-    FIRN_UNROLL(4)
-    for (int i = 0; i < 4; ++i) firn_widen_word(to + i * FIRN_PATCH_STEP, words[i], scaled);
-  }
-  for (; count > 0; count -= 4, from += 4, to += FIRN_PATCH_STEP) {
-    memcpy(&words[0], from, 4);
-    firn_widen_word(to, words[0], scaled);
+  uint32_t *to = (uint32_t*)patch, a, b, c, d, e;
+  int32_t rounds = (count + 3) >> 4;
+  if (rounds > 0 && scaled) FIRN_WIDEN_ROUNDS(FIRN_ODD_SCALED);
+  if (rounds > 0 && !scaled) FIRN_WIDEN_ROUNDS(FIRN_ODD_PLAIN);
+  FIRN_UNROLL(3)
+  for (int32_t i = 0; i < ((count + 3) & 12) / 4; ++i) {
+    memcpy(&a, from + 4 * i, 4);
+    firn_widen_word(to + i * FIRN_PATCH_STEP, a, scaled);
   }
 }
 

@@ -119,6 +119,12 @@ Kernel windowed(const WeightedLayer& layer, const Tiling& tiling) {
                       fmt::format("firn_widen((uint32_t *)(scratch) + (pixel), FIRN_PATCH(scratch, pixel), {}, {})",
                                   layer.depth(), scaled)}});
     }
+    if (layer.depth() / layer.window.y.size % 4 == 0) {
+      macros.emplace_back(
+          "FIRN_PUT_INSIDE",
+          fmt::format("firn_widen((int8_t *)(scratch) + 4 * (pixel) + 6 * (at), from, count, {})", scaled));
+      macros.emplace_back("FIRN_GATHERED_INSIDE", "(void)0");
+    }
     return define_tile_layer(module, layer, tiling);
   };
   const int64_t gathering = direct ? 0 : layer.groups * layer.pixels() * (layer.depth() + 4 * layer.taps());

@@ -25,9 +25,7 @@ std::string pack_by_four_channels(const WeightedLayer& layer) {
       stream.bytes({w(0, tap), w(1, tap), w(0, tap + 1), w(1, tap + 1)});
       stream.bytes({w(2, tap), w(3, tap), w(2, tap + 1), w(3, tap + 1)});
     }
-    for (int64_t lane = 0; lane < 4; ++lane) stream.word(doubled_mantissa(layer, c + lane));
-    stream.bytes({shift_less_one(layer, c), shift_less_one(layer, c + 1), shift_less_one(layer, c + 2),
-                  shift_less_one(layer, c + 3)});
+    stream.four_scales(layer, c);
   }
   return stream.data();
 }

@@ -8,6 +8,12 @@ void Stream::bytes(const std::array<int64_t, 4>& values) {
   for (const int64_t value : values) data_ += static_cast<char>(value);
 }
 
+void Stream::four_scales(const WeightedLayer& layer, int64_t first) {
+  for (int64_t channel = first; channel < first + 4; ++channel) word(doubled_mantissa(layer, channel));
+  for (int64_t channel = first; channel < first + 4; ++channel)
+    data_ += static_cast<char>(shift_less_one(layer, channel));
+}
+
 Bindings clamp_macros(const WeightedLayer& layer) {
   return {{"FIRN_NEGATIVE", layer.keeps_negatives() ? 1 : 0}, {"FIRN_LOW", layer.low}, {"FIRN_HIGH", layer.high}};
 }

@@ -12,6 +12,8 @@ class Stream {
  public:
   void word(int64_t value);
   void bytes(const std::array<int64_t, 4>& values);
+  /// The doubled mantissas of four channels, then a word with their shifts.
+  void four_scales(const WeightedLayer& layer, int64_t first);
   [[nodiscard]] const std::string& data() const { return data_; }
 
  private:

@@ -131,7 +131,12 @@ bool WeightedLayer::shifts_right() const {
   return std::ranges::all_of(multipliers, [](const ops::Multiplier& multiplier) { return multiplier.exponent < 0; });
 }
 
+bool WeightedLayer::has_one_multiplier() const {
+  return std::ranges::count(multipliers, multipliers.front()) == std::ssize(multipliers);
+}
+
 Bindings WeightedLayer::conv_macros() const {
+  constexpr int64_t kShortPatch = 48;  // bytes; in longer ones the loop over rows costs little
   return {{"FIRN_INPUT_HEIGHT", input_height},
           {"FIRN_INPUT_WIDTH", input_width},
           {"FIRN_INPUT_CHANNELS", input_channels},
@@ -147,6 +152,8 @@ Bindings WeightedLayer::conv_macros() const {
           {"FIRN_DILATION_X", window.x.dilation},
           {"FIRN_PAD_TOP", window.y.pad_before},
           {"FIRN_PAD_LEFT", window.x.pad_before},
+          {"FIRN_UNROLLED_ROWS", depth() <= kShortPatch ? window.y.size : 1},
+          {"FIRN_PADDED_Y", reaches_padding(window.y, input_height, output_height) ? 1 : 0},
           {"FIRN_PADDED_X", is_padded_x() ? 1 : 0}};
 }
 
@@ -169,8 +176,7 @@ TileConstants TileConstants::interleaved(const WeightedLayer& layer, int64_t blo
 }
 
 std::string TileConstants::define(Module& module, const WeightedLayer& layer) const {
-  const bool uniform =
-      std::ranges::count(layer.multipliers, layer.multipliers.front()) == std::ssize(layer.multipliers);
+  const bool uniform = layer.has_one_multiplier();
   std::vector<int64_t> mantissas;
   std::vector<int64_t> exponents;
   for (const ops::Multiplier& multiplier : std::span(layer.multipliers).first(uniform ? 1 : layer.multipliers.size())) {

@@ -59,6 +59,7 @@ struct WeightedLayer : Geometry {
   }
   /// Whether every multiplier ends in a right shift, as all but freak ones do.
   [[nodiscard]] bool shifts_right() const;
+  [[nodiscard]] bool has_one_multiplier() const;
   /// Whether the clamp lets negative results through, for which rounding ties upward would be wrong.
   [[nodiscard]] bool keeps_negatives() const { return low < output_zero; }
   /// The macros that give kernels/portable/int8_conv.c this shape.
