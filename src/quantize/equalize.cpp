@@ -6,10 +6,10 @@
 #include "quantize/analysis/calibrate.h"
 #include "quantize/prepare.h"
 #include "quantize/roles.h"
+#include "quantize/weights/gains.h"
 #include "quantize/weights/layer.h"
 
 namespace firn::quantize {
-float tune(const char* name, float value);
 namespace {
 
 using PerChannel = std::vector<float>;
@@ -93,10 +93,8 @@ class Equalizer {
     observe(graph_, samples, options, "equalizing", [&](int64_t, const Graph&, Value value, const Tensor& tensor) {
       Family* const* family = find_entry(members_, value);
       if (family == nullptr) return;
-      const PerChannel peaks = channel_peaks(tensor, (*family)->channels);
       const std::scoped_lock lock(mutex);
-      std::ranges::transform(peaks, (*family)->peaks, (*family)->peaks.begin(),
-                             [](float a, float b) { return std::max(a, b); });
+      raise_channel_peaks((*family)->peaks, tensor);
     });
     for (const Node* node : graph_.nodes()) {
       if (is_weighted(*node)) note_reader(*node);
@@ -111,21 +109,7 @@ class Equalizer {
       if (!is_weighted(node) || (!members_.contains(node.inputs[0]) && !members_.contains(node.output()))) {
         return std::nullopt;
       }
-      const Layer layer(node);
-      std::vector<float> weights = node.inputs[1].constant()->to_floats();
-      std::vector<float> biases = node.inputs[2].constant()->to_floats();
-      const PerChannel before = gains_of(node.inputs[0]);
-      const PerChannel after = gains_of(node.output());
-      for (int64_t o = 0; o < layer.outputs(); ++o) {
-        biases[o] *= after[o];
-        for (int64_t k = 0; k < layer.depth(); ++k) {
-          weights[layer.weight_index(o, k)] *= after[o] / before[layer.input_channel(o, k) % before.size()];
-        }
-      }
-      Builder& b = rewriter.builder();
-      return b.add_many(node.op,
-                        {rewriter[node.inputs[0]], b.constant(Tensor::from_floats(node.inputs[1].shape(), weights)),
-                         b.constant(Tensor::from_floats(node.inputs[2].shape(), biases))});
+      return Values{add_with_gains(rewriter, node, gains_of(node.inputs[0]), gains_of(node.output()))};
     });
   }
 
@@ -134,7 +118,7 @@ class Equalizer {
 
   [[nodiscard]] PerChannel gains_of(Value value) const {
     Family* const* family = find_entry(members_, value);
-    return family != nullptr ? (*family)->gains : PerChannel(channels_of(value), 1);
+    return family != nullptr ? (*family)->gains : PerChannel{1};
   }
 
   void note_constraints(const Node& node) {
@@ -161,16 +145,6 @@ class Equalizer {
     }
   }
 
-  static PerChannel channel_peaks(const Tensor& tensor, int64_t channels) {
-    PerChannel peaks(channels);
-    float* peak = peaks.data();
-    const float* values = tensor.data<float>().data();
-    for (int64_t start = 0; start < tensor.count(); start += channels) {
-      for (int64_t c = 0; c < channels; ++c) peak[c] = std::max(peak[c], std::abs(values[start + c]));
-    }
-    return peaks;
-  }
-
   void note_reader(const Node& node) {
     Family* const* found = find_entry(members_, node.inputs[0]);
     const Layer layer(node);
@@ -193,16 +167,17 @@ class Equalizer {
   /// weights would otherwise round to nothing, and calibration may have caught it asleep.
   static void choose_gains(Family& family, int64_t samples) {
     constexpr float kMostGain = 4096;
+    constexpr float kShareExponent = 0.3F;  // 0 would suit the activations best, 1 the weights
     const float top = std::ranges::max(family.peaks);
     family.gains.assign(family.channels, 1);
     if (!std::isnormal(top)) return;
     // The fewer values a peak comes from, the further it will be exceeded. Neighbouring positions are much alike.
     const double independent = static_cast<double>(samples) * std::sqrt(static_cast<double>(family.positions));
-    const auto headroom = static_cast<float>(1 + std::max(0.0, std::log(50'000 / independent)) * tune("HEAD", 0.08F));
+    const auto headroom = static_cast<float>(1 + std::max(0.0, std::log(50'000 / independent)) * 0.08);
     const bool mixes = std::ranges::max(family.weights) > 0;
     for (int64_t c = 0; c < family.channels; ++c) {
       const float peak = family.peaks[c];
-      const float share = mixes ? std::pow(peak * family.weights[c], tune("EQ", 0.3F)) : 1;
+      const float share = mixes ? std::pow(peak * family.weights[c], kShareExponent) : 1;
       if (peak == 0 || share == 0) continue;
       const float filling = top * share / peak;
       family.gains[c] =
@@ -223,7 +198,7 @@ class Equalizer {
 
 Graph equalize(const Graph& graph, const data::Samples& samples, const Options& options) {
   Equalizer equalizer(graph);
-  if (!equalizer.has_work() || tune("EQUALIZE", 1) == 0) return graph;
+  if (!equalizer.has_work()) return graph;
   equalizer.measure(samples, options);
   return equalizer.apply();
 }

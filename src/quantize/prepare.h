@@ -8,6 +8,10 @@ namespace firn::quantize {
 /// Replaces operators with equal ones whose integer kernels exist, or are more accurate.
 Graph prefer_integer_friendly(const Graph& graph);
 
+/// Where a layer reads a concatenation of unlike ranges, such as a recurrent cell's input and state, scales up the
+/// small parts. That takes one multiplication, in place of the conversion to a common grid.
+Graph balance_concatenations(const Graph& graph, const data::Samples& samples, const Options& options);
+
 /// Cross-layer equalization. A tensor has one scale, so channels with small values drown in it. Where only weighted
 /// layers make and read a tensor, the makers scale such channels up and the readers scale them down again.
 Graph equalize(const Graph& graph, const data::Samples& samples, const Options& options);

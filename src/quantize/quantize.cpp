@@ -7,10 +7,6 @@
 #include "quantize/roles.h"
 
 namespace firn::quantize {
-float tune(const char* name, float value) {
-  const char* text = std::getenv(name);
-  return text ? std::atof(text) : value;
-}
 
 Graph integerize(const Graph& graph, Diagnostics& diagnostics) {
   bool has_conversions = false;
@@ -27,7 +23,9 @@ Graph integerize(const Graph& graph, Diagnostics& diagnostics) {
 Result quantize(const Graph& graph, const data::Samples& calibration, const Options& options,
                 Diagnostics& diagnostics) {
   check_layer_names(graph, options);
-  const Graph prepared = equalize(prefer_integer_friendly(graph), calibration, options);
+  Graph prepared = prefer_integer_friendly(graph);
+  prepared = balance_concatenations(prepared, calibration, options);
+  prepared = equalize(prepared, calibration, options);
   const Statistics statistics = calibrate(prepared, calibration, options);
   review_calibration(prepared, statistics, calibration.count(), diagnostics);
   const Plan plan = plan_from_statistics(prepared, statistics, options, diagnostics);

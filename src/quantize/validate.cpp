@@ -3,6 +3,7 @@
 #include "quantize/noise.h"
 #include "quantize/parallel.h"
 #include "quantize/quantize.h"
+#include "quantize/roles.h"
 
 namespace firn::quantize {
 namespace {
@@ -18,7 +19,7 @@ int64_t class_count(const Graph& graph) {
   if (graph.outputs().empty()) return 0;
   const Type& type = graph.outputs()[0].value.type();
   const bool is_vector = type.count() > 1 && std::ranges::count(type.shape, type.count()) == 1;
-  return is_vector && (type.is_float() || type.is_quantized()) ? type.count() : 0;
+  return is_vector && is_real(graph.outputs()[0].value) ? type.count() : 0;
 }
 
 int64_t best_class(const Tensor& scores) {
@@ -88,7 +89,8 @@ Validation validate(const Graph& original, const Graph& quantized, const data::S
   Validation validation{.samples = samples.count()};
   for (size_t k = 0; k < noise.size(); ++k) {
     const Port& output = quantized.outputs()[k];
-    validation.outputs.push_back({output.name, "", output.value.dtype(), noise[k].sqnr_db()});
+    if (is_real(output.value))
+      validation.outputs.push_back({output.name, "", output.value.dtype(), noise[k].sqnr_db()});
   }
   const auto count = static_cast<double>(samples.count());
   if (class_count(quantized) > 0) validation.agreement = agreed / count;

@@ -55,6 +55,13 @@ TEST_F(QuantizeTest, EqualizesChannelsThatAreAThousandTimesApart) {
   EXPECT_GT(held_out_db(graph, quantized(graph, 2000).graph), 28);
 }
 
+TEST_F(QuantizeTest, ASmallPartOfAConcatenationIsNotDrowned) {
+  const Value both = ops::concat(b, {ops::mul(b, input({1, 4}), 100.0), input({1, 4}, "small")}, 1);
+  const Value undo = b.constant(Tensor::from_floats({8}, {100, 100, 100, 100, 1, 1, 1, 1}));
+  const Graph graph = finish(ops::dense(b, both, ops::div(b, weights({6, 8}), undo), {}));
+  EXPECT_GT(held_out_db(graph, quantized(graph, 1000).graph), 30);
+}
+
 TEST_F(QuantizeTest, Int16ForAllLayersOrNamedOnes) {
   const Graph graph = finish(dense(dense(input({1, 8}), 8, "head/first"), 4, "second"));
   options.int16_layers = {"head"};
@@ -153,6 +160,14 @@ TEST_F(QuantizeTest, ADivisorNeverRoundsToZero) {
   for (int i = 0; i < 20; ++i) {
     for (const float y : integer.run(std::vector{noise({1, 8})})[0].to_floats()) EXPECT_TRUE(std::isfinite(y));
   }
+}
+
+TEST_F(QuantizeTest, AStateThatTheCallerPassesBackKeepsItsGrid) {
+  const Value x = dense(input({1, 4}), 8);
+  const Value next = ops::add(b, x, ops::mul(b, input({1, 8}, "state"), 0.5));
+  b.output("score", dense(next, 2));
+  const Graph integer = quantized(finish(next)).graph;
+  EXPECT_EQ(integer.outputs()[1].value.type(), integer.inputs()[1].value.type());
 }
 
 TEST_F(QuantizeTest, PrunedWeightsStayZero) {

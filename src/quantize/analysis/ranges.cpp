@@ -21,6 +21,8 @@ class RangeChooser {
     for_each_graph(graph, [&](const Graph& part) { choose_backwards(part); });
     for_each_graph(graph, [&](const Graph& part) { tie_shared_grids(part); });
 
+    tie_fed_back(graph);
+
     ValueMap<Interval> shared;
     for (const auto& [value, range] : ranges_) {
       Interval& hull = shared[ties_.leader(value)];
@@ -147,6 +149,26 @@ class RangeChooser {
     for (size_t i = 0; i < inputs.size(); ++i) tie(node.inputs[i], inputs[i].value);
     for (size_t i = 0; i < outputs.size(); ++i) tie(node.outputs[i], outputs[i].value);
     for (size_t i = 0; i < loop.carried; ++i) tie(inputs[i].value, outputs[i].value);
+  }
+
+  /// A streaming model often returns its state, for the caller to pass back in. If both have one grid, that is a
+  /// plain copy. Where the likeness is a coincidence, sharing the grid costs two bits at most.
+  void tie_fed_back(const Graph& graph) {
+    ValueSet paired;
+    for (size_t i = 1; i < graph.inputs().size(); ++i) {
+      const Port& input = graph.inputs()[i];
+      for (size_t k = 1; k < graph.outputs().size() && is_float_activation(input.value); ++k) {
+        const Port& output = graph.outputs()[k];
+        if (!is_float_activation(output.value) || output.value.type() != input.value.type()) continue;
+        if (!paired.insert(output.value).second) continue;
+        const float ratio = grid_width(input.value) / grid_width(output.value);
+        if (ratio == 0 || (ratio > 0.25F && ratio < 4)) {
+          tie(input.value, output.value);
+          ranges_[output.value].is_fed_back = true;
+        }
+        break;
+      }
+    }
   }
 
   [[nodiscard]] float grid_width(Value value) const { return ranges_.at(value).chosen.with(0).width(); }

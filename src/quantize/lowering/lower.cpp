@@ -54,7 +54,7 @@ class GraphLowering {
       const Value value =
           operators_.fetch(port.value, keeps_types ? port.value.type().element() : result_element(port.value, dtype));
       builder.output(port.name, value);
-      if (examples_.empty()) continue;
+      if (examples_.empty() || !is_real(port.value)) continue;
       errors.push_back({port.name, "", value.dtype(), noise_of(port.value, value, Interval::everything()).sqnr_db()});
     }
     for (size_t i = 0; i < states.size(); ++i) {
@@ -99,7 +99,8 @@ class GraphLowering {
     if (const Tensor* constant = value.constant()) {
       return quantize_constant(*constant, dtype, Interval::everything()).type().element();
     }
-    return operators_.natural_grid(value, dtype).value_or(Element{});
+    const bool is_fed_back = plan_.ranges.at(value).is_fed_back;
+    return (is_fed_back ? plan_.grid(value, dtype) : operators_.natural_grid(value, dtype)).value_or(Element{});
   }
 
   /// Makes `fresh`, an input or a state, stand for `old`. They must come in the order of the examples' tensors.

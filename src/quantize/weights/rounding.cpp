@@ -6,7 +6,6 @@
 #include <numeric>
 
 namespace firn::quantize {
-float tune(const char* name, float value);
 namespace {
 
 // Eigen is column-major, so each patch, and each output's weights, is a column here.
@@ -15,6 +14,7 @@ using Vector = Eigen::VectorXf;
 
 /// Weights are fitted this many at a time, which bounds the cubic cost.
 constexpr int64_t kBlockDepth = 320;
+constexpr float kLeastDamping = 0.003F;
 
 /// The Cholesky factor of `covariance` with `damping` times its mean variance added to the diagonal.
 Eigen::LLT<Matrix> damped_factor(Matrix covariance, float damping) {
@@ -47,9 +47,8 @@ Matrix fit_block(const Matrix& weights, const Matrix& patches, const Matrix& res
   const Matrix covariance = patches * patches.transpose();
   // With few patches for each weight a fit would learn their noise, so it is held closer to the weights as given.
   const float scarcity = static_cast<float>(patches.rows()) / static_cast<float>(patches.cols());
-  const Eigen::LLT<Matrix> for_fit =
-      damped_factor(covariance, tune("FIT0", 0.003F) + tune("FIT1", 1) * scarcity * scarcity);
-  const Eigen::LLT<Matrix> for_rounding = damped_factor(covariance, tune("R0", 0.003F) + tune("R1", 0.05F) * scarcity);
+  const Eigen::LLT<Matrix> for_fit = damped_factor(covariance, kLeastDamping + 3 * scarcity * scarcity);
+  const Eigen::LLT<Matrix> for_rounding = damped_factor(covariance, kLeastDamping + 0.05F * scarcity);
   if (for_fit.info() == Eigen::Success && for_rounding.info() == Eigen::Success) {
     const Matrix correlation = patches * residual.transpose();
     const Matrix target = weights + for_fit.solve(correlation);
@@ -112,7 +111,7 @@ void round_for_least_error(RoundingProblem& problem) {
       biases -= means(order[k]) * change.row(k).transpose();
     }
   }
-  biases += tune("ACT", 1) * mean_where_passed(residual, outputs, problem.passed);
+  biases += mean_where_passed(residual, outputs, problem.passed);
 }
 
 }  // namespace firn::quantize

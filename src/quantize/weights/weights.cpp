@@ -9,7 +9,6 @@
 #include "quantize/weights/rounding.h"
 
 namespace firn::quantize {
-float tune(const char* name, float value);
 namespace {
 
 /// A fixed choice among all patches of all examples.
@@ -18,7 +17,7 @@ class PatchPicker {
   PatchPicker(const Layer& layer, int64_t examples) : layer_(layer) {
     constexpr int64_t kMostElements = 1 << 19;
     const int64_t widest = std::max(layer.depth(), layer.outputs() / layer.groups());
-    const int64_t wanted = std::clamp<int64_t>(kMostElements / widest, 512, tune("ROWS", 4096));
+    const int64_t wanted = std::clamp<int64_t>(kMostElements / widest, 512, 4096);
     const int64_t total = examples * layer.positions();
     const int64_t count = std::min(total, wanted);
     std::minstd_rand random;  // the standard fixes its sequence
@@ -170,7 +169,7 @@ class WeightQuantizer {
 IntegerWeights quantize_weights(const Node& node, const Element& input, const Element& output,
                                 const LayerExamples& examples, int threads) {
   WeightQuantizer quantizer(node, input, output);
-  if (!quantizer.has_grid() && !examples.exact.empty() && tune("ROUND", 1) > 0) quantizer.fit(examples, threads);
+  if (!quantizer.has_grid() && !examples.exact.empty()) quantizer.fit(examples, threads);
   return quantizer.result();
 }
 
