@@ -33,38 +33,41 @@ std::string entry_interface() {
   return text;
 }
 
+std::string kernel_declarations(const Definition& definition) {
+  static constexpr const char* kCTypes[] = {"int32_t",      "float",        "int32_t",
+                                            "const char *", "firn_op_ints", "firn_op_floats"};
+  std::vector<std::string> parameters(definition.inputs.size(), "const firn_op_input *");
+  parameters.insert(parameters.end(), definition.outputs.size(), "const firn_op_output *");
+  for (const AttributeSpec& spec : definition.attributes)
+    parameters.emplace_back(kCTypes[static_cast<size_t>(spec.type)]);
+  std::string text;
+  for (const KernelSpec& kernel : definition.kernels)
+    text += fmt::format("static int {}({});\n", kernel.function, join(parameters));
+  return text;
+}
+
+std::string value_member(AttributeType type) {
+  return fmt::format("as_{}", type == AttributeType::flag ? "int" : to_string(type));
+}
+
 std::string entry_source(const Definition& definition, const std::string& entry) {
   std::vector<std::string> arguments;
-  std::vector<std::string> parameters;
-  for (size_t i = 0; i < definition.inputs.size(); ++i) {
-    arguments.push_back(fmt::format("&inputs[{}]", i));
-    parameters.emplace_back("const firn_op_input *");
-  }
-  for (size_t i = 0; i < definition.outputs.size(); ++i) {
-    arguments.push_back(fmt::format("&outputs[{}]", i));
-    parameters.emplace_back("const firn_op_output *");
-  }
+  for (size_t i = 0; i < definition.inputs.size(); ++i) arguments.push_back(fmt::format("&firn_inputs[{}]", i));
+  for (size_t i = 0; i < definition.outputs.size(); ++i) arguments.push_back(fmt::format("&firn_outputs[{}]", i));
   for (size_t i = 0; i < definition.attributes.size(); ++i) {
-    static constexpr std::string_view kCTypes[] = {"int32_t",      "float",        "int32_t",
-                                                   "const char *", "firn_op_ints", "firn_op_floats"};
-    const AttributeType type = definition.attributes[i].type;
-    arguments.push_back(fmt::format("attributes[{}].as_{}", i, type == AttributeType::flag ? "int" : to_string(type)));
-    parameters.emplace_back(kCTypes[static_cast<size_t>(type)]);
+    arguments.push_back(fmt::format("firn_values[{}].{}", i, value_member(definition.attributes[i].type)));
   }
-
-  std::string text = fmt::format("{}\n#line 1 {}\n{}#line 1 \"declarations from the definition\"\n", entry_interface(),
-                                 c_string(definition.source.path.filename().string()), definition.source.text);
   std::string calls;
   for (size_t i = 0; i < definition.kernels.size(); ++i) {
-    // Declaring it again makes the compiler compare the kernel's parameters with the definition.
-    text += fmt::format("static int {}({});\n", definition.kernels[i].function, join(parameters));
-    calls += fmt::format("  if (kernel == {}) return {}({});\n", i, definition.kernels[i].function, join(arguments));
+    calls +=
+        fmt::format("  if (firn_kernel == {}) return {}({});\n", i, definition.kernels[i].function, join(arguments));
   }
-  return text +
-         fmt::format(
-             "\nfirn_op_entry {0};\nint {0}(int kernel, const firn_op_input *inputs, const firn_op_output *outputs,\n"
-             "    const firn_op_value *attributes) {{\n  (void)attributes;\n{1}  return -1;\n}}\n",
-             entry, calls);
+  return fill_template("entry.c.in", {{"ENTRY", entry},
+                                      {"CALLS", calls},
+                                      {"DECLARATIONS", kernel_declarations(definition)},
+                                      {"INTERFACE", entry_interface()},
+                                      {"FILE", c_string(definition.source.path.filename().string())},
+                                      {"KERNELS", definition.source.text}});
 }
 
 std::string c_string(std::string_view text) {

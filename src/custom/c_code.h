@@ -12,6 +12,12 @@ std::string fill_template(std::string_view file,
 /// The declarations of firn_op.h and firn_op_entry.h.
 std::string entry_interface();
 
+/// The kernels declared again, from the definition, which makes a compiler compare their parameters with it.
+std::string kernel_declarations(const Definition& definition);
+
+/// The member of firn_op_value that holds an attribute.
+std::string value_member(AttributeType type);
+
 /// A whole C file: the kernels, and a firn_op_entry called `entry`, which is its only external name.
 std::string entry_source(const Definition& definition, const std::string& entry);
 

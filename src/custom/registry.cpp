@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "custom/names.h"
 #include "support/text.h"
 
 namespace firn::custom {
@@ -57,7 +56,7 @@ std::string conflict_between(const Definition& a, const Definition& b) {
 
 }  // namespace
 
-Registry Registry::load(const std::vector<Path>& folders, std::string_view prefix, Diagnostics& diagnostics) {
+Registry Registry::load(const std::vector<Path>& folders, Diagnostics& diagnostics) {
   Registry registry;
   std::set<Path> seen;
   for (const Path& folder : folders) {
@@ -65,11 +64,7 @@ Registry Registry::load(const std::vector<Path>& folders, std::string_view prefi
     diagnostics.attempt([&] { files = definition_files(folder); });
     for (const Path& file : files) {
       if (std::error_code ignored; !seen.insert(std::filesystem::weakly_canonical(file, ignored)).second) continue;
-      diagnostics.attempt([&] {
-        Definition definition = read_definition(file);
-        if (!definition.name.starts_with(prefix)) throw outside_prefix(definition.name, prefix).in(file.string());
-        registry.add(std::move(definition));
-      });
+      diagnostics.attempt([&] { registry.add(read_definition(file)); });
     }
   }
   diagnostics.stop_on_errors();
@@ -110,6 +105,12 @@ Diagnostic undefined_operator(const std::shared_ptr<const Registry>& registry, c
     problem.note(fmt::format("--ops defines \"{}\"; names must match exactly, case included", near));
   }
   return problem.help(fmt::format("start one with `firn op new {} -o DIR`, and pass --ops DIR", name));
+}
+
+std::optional<std::string> undefined_operator_name(const Diagnostic& problem) {
+  if (problem.code != "unknown-custom-op") return std::nullopt;
+  const size_t first = problem.message.find('"') + 1;
+  return problem.message.substr(first, problem.message.rfind('"') - first);
 }
 
 }  // namespace firn::custom

@@ -9,8 +9,8 @@ namespace firn::custom {
 class Registry {
  public:
   /// Reads the .toml files in each folder and in its direct subfolders. Reports every fault and name conflict,
-  /// then throws AlreadyReported. Each name must start with `prefix`.
-  static Registry load(const std::vector<Path>& folders, std::string_view prefix, Diagnostics& diagnostics);
+  /// then throws AlreadyReported.
+  static Registry load(const std::vector<Path>& folders, Diagnostics& diagnostics);
 
   /// The definition of exactly that name, or null.
   [[nodiscard]] std::shared_ptr<const Definition> find(std::string_view name) const;
@@ -28,5 +28,7 @@ std::shared_ptr<const Definition> find_definition(const std::shared_ptr<const Re
 
 /// The error for a custom operator without a definition, with the near matches and the command that starts one.
 Diagnostic undefined_operator(const std::shared_ptr<const Registry>& registry, const std::string& name);
+/// The name, if `problem` is such an error.
+std::optional<std::string> undefined_operator_name(const Diagnostic& problem);
 
 }  // namespace firn::custom

@@ -24,8 +24,7 @@ std::string adapter_types(const Definition& definition) {
 
 std::string adapter_reader(const AttributeSpec& spec, size_t index) {
   const std::string option = fmt::format("options[\"{}\"]", spec.name);
-  const std::string value =
-      fmt::format("&values[{}].as_{}", index, spec.type == AttributeType::flag ? "int" : to_string(spec.type));
+  const std::string value = fmt::format("&values[{}].{}", index, value_member(spec.type));
   if (AttributeValue{spec.type}.is_list())
     return fmt::format("ReadList(context, {0}, {1}.values, {1}.count)", option, value);
   return fmt::format("{}({}, {})", spec.type == AttributeType::text ? "ReadString" : "ReadNumber", option, value);

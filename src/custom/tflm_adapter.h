@@ -7,7 +7,7 @@ namespace firn::custom {
 
 struct TflmAdapter {
   std::vector<OutputFile> files;  // a .c file with the kernels, and a .cc file with Init, Prepare and Eval
-  std::string registration;       // the .cc file defines `TFLMRegistration <this>()`
+  std::string registration;       // the .cc file defines `const TFLMRegistration* <this>()`
 };
 
 /// All names start with `model`, a C identifier, so that the adapters of two models link together.

@@ -1,19 +1,10 @@
-// The commands that look at a model: check and inspect.
+// The command `inspect`.
 #include "driver/commands.h"
 #include "driver/output.h"
 #include "driver/pipeline.h"
 #include "support/text.h"
 
 namespace firn::driver {
-
-void check(const Request& request, Console& console) {
-  const Format format = detect_format(request.model.path);
-  const ImportOptions options = import_options(request.model, CustomOps::may_be_undefined, console.diagnostics);
-  const Graph graph = import_model(request.model.path, format, options, console);
-  // PENDING: request.sources, request.prefix
-  console.diagnostics.stop_on_errors();
-  console.summary(fmt::format("{}: a valid {} model\n", printable(request.model.path.string()), to_string(format)));
-}
 
 void inspect(const Request& request, Console& console) {
   report::Report model = prepare(request, CustomOps::may_be_undefined, console);

@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "custom/registry.h"
 #include "data/npy.h"
 #include "driver/pending.h"
 #include "emit/c/emit_c.h"
@@ -111,7 +112,9 @@ ImportOptions import_options(const ModelRequest& request, CustomOps custom_ops, 
   for (const auto& setting : request.settings) {
     diagnostics.attempt([&] { options.settings[setting.first] = setting_value(setting.first, setting.second); });
   }
-  // PENDING: options.custom_ops from request.op_folders
+  if (!request.op_folders.empty()) {
+    options.custom_ops = std::make_shared<custom::Registry>(custom::Registry::load(request.op_folders, diagnostics));
+  }
   diagnostics.stop_on_errors();
   return options;
 }

@@ -2,8 +2,11 @@
 #include <algorithm>
 #include <set>
 
+#include "custom/call.h"
+#include "custom/tflm_adapter.h"
 #include "emit/tflm/emit_tflm.h"
 #include "formats/tflite/tflm_kernels.h"
+#include "ir/loop.h"
 #include "support/text.h"
 
 namespace firn::tflm {
@@ -55,7 +58,7 @@ using OpResolver = tflite::MicroMutableOpResolver<{macro}_RESOLVER_CAPACITY>;
 TfLiteStatus AddOperators(OpResolver& resolver);
 
 }}  // namespace {name}_tflm
-
+{registrations}
 #endif  // {macro}_TFLM_H_
 )";
 
@@ -118,11 +121,25 @@ bool is_always_int8(const tflite::Subgraph& graph, tflite::Builtin code) {
   });
 }
 
-std::string resolver_source(const tflite::Model& model, const std::string& name) {
+/// By the names of their operators.
+using Adapters = std::map<std::string, custom::TflmAdapter>;
+
+void collect_adapters(const Graph& graph, const std::string& name, Adapters& adapters) {
+  for (const Node* node : graph.nodes()) {
+    if (const Loop* loop = node->op.as<Loop>()) collect_adapters(loop->body, name, adapters);
+    const auto* call = node->op.as<custom::Call>();
+    if (call != nullptr) adapters[call->definition->name] = custom::tflm_adapter(*call->definition, name);
+  }
+}
+
+std::string resolver_source(const tflite::Model& model, const std::string& name, const Adapters& adapters) {
   std::set<std::string> headers;
   std::string additions;
   for (const tflite::NeededOperator& needed : tflite::needed_operators(model)) {
     std::string call = fmt::format("{}()", needed.method);
+    if (needed.code == tflite::Builtin::CUSTOM) {
+      call = fmt::format("AddCustom(\"{}\", {}())", needed.name, adapters.at(needed.name).registration);
+    }
     const std::string_view header = int8_variant_header(needed.code);
     if (!header.empty() && is_always_int8(model.subgraphs.front(), needed.code)) {
       headers.insert(fmt::format("tensorflow/lite/micro/kernels/{}", header));
@@ -136,17 +153,23 @@ std::string resolver_source(const tflite::Model& model, const std::string& name)
                      fmt::arg("additions", additions));
 }
 
-std::string header_source(const tflite::Model& model, const std::string& name, size_t model_bytes) {
+std::string header_source(const tflite::Model& model, const std::string& name, size_t model_bytes,
+                          const Adapters& adapters) {
+  std::string registrations;
+  for (const auto& [op, adapter] : adapters) {
+    registrations +=
+        fmt::format("\n// For AddCustom(\"{}\", ...).\nconst TFLMRegistration* {}();\n", op, adapter.registration);
+  }
   const ArenaSizes arena = arena_sizes(model);
   const size_t operators = tflite::needed_operators(model).size();
   const int64_t variables = variable_count(model);
   const std::string interpreter =
       fmt::format(fmt::runtime(variables > 0 ? kStatefulInterpreter : kPlainInterpreter), fmt::arg("name", name));
-  return fmt::format(kBundleHeader, fmt::arg("name", name), fmt::arg("macro", to_upper(name)),
-                     fmt::arg("interpreter", interpreter), fmt::arg("capacity", std::max<size_t>(operators, 1)),
-                     fmt::arg("operators", operators), fmt::arg("model_bytes", model_bytes),
-                     fmt::arg("variables", variables), fmt::arg("reference", arena.reference),
-                     fmt::arg("dsp", arena.cmsis_dsp), fmt::arg("helium", arena.cmsis_helium));
+  return fmt::format(
+      kBundleHeader, fmt::arg("name", name), fmt::arg("macro", to_upper(name)), fmt::arg("interpreter", interpreter),
+      fmt::arg("registrations", registrations), fmt::arg("capacity", std::max<size_t>(operators, 1)),
+      fmt::arg("operators", operators), fmt::arg("model_bytes", model_bytes), fmt::arg("variables", variables),
+      fmt::arg("reference", arena.reference), fmt::arg("dsp", arena.cmsis_dsp), fmt::arg("helium", arena.cmsis_helium));
 }
 
 std::string byte_list(std::string_view bytes) {
@@ -162,12 +185,16 @@ std::string byte_list(std::string_view bytes) {
 
 }  // namespace
 
-std::vector<OutputFile> bundle([[maybe_unused]] const Graph& graph, const tflite::Model& model,
-                               const std::string& name) {
+std::vector<OutputFile> bundle(const Graph& graph, const tflite::Model& model, const std::string& name) {
   const std::string bytes = tflite::write_model(model);
-  return {{name + "_tflm.h", header_source(model, name, bytes.size())},
-          {name + "_tflm.cc", resolver_source(model, name)},
-          {name + "_model.cc", fmt::format(kModelSource, fmt::arg("name", name), fmt::arg("bytes", byte_list(bytes)))}};
+  Adapters adapters;
+  collect_adapters(graph, name, adapters);
+  std::vector<OutputFile> files = {
+      {name + "_tflm.h", header_source(model, name, bytes.size(), adapters)},
+      {name + "_tflm.cc", resolver_source(model, name, adapters)},
+      {name + "_model.cc", fmt::format(kModelSource, fmt::arg("name", name), fmt::arg("bytes", byte_list(bytes)))}};
+  for (const auto& [op, adapter] : adapters) files.insert(files.end(), adapter.files.begin(), adapter.files.end());
+  return files;
 }
 
 }  // namespace firn::tflm

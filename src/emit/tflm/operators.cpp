@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "custom/flex_options.h"
 #include "emit/tflm/builtin_for.h"
 #include "emit/tflm/legalize/rules.h"
 #include "ops/build.h"
@@ -25,6 +26,7 @@ class OperatorWriter {
 
   void write() {
     if (node_.op.as<ops::Lookup>() != nullptr) return write_lookup();
+    if (const auto* call = node_.op.as<custom::Call>()) return write_custom(*call);
     const std::optional<tflite::Builtin> code = builtin_for(node_);
     if (!code) {
       throw error("tflm-operator", "TFLM has no operator for {} {} on {}", node_.op.name(), node_.op.attributes(),
@@ -197,6 +199,13 @@ class OperatorWriter {
     using enum tflite::Builtin;
     const int32_t rows = step(ADD, {step(CAST, {in(0)}, {DType::i32}), out_.int32_constant({}, {128})}, {DType::i32});
     out_.add(GATHER, {in(1), rows}, operands_.outputs);
+  }
+
+  void write_custom(const custom::Call& call) {
+    tflite::Operator& op = out_.add(tflite::Builtin::CUSTOM, inputs(), operands_.outputs);
+    op.custom_name = call.definition->name;
+    op.version = narrow(call.definition->version);
+    op.custom_options = custom::encode_options(call);
   }
 
   ModelBuilder& out_;

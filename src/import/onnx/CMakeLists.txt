@@ -1,1 +1,1 @@
-firn_library(import_onnx USES firn_import_common PRIVATE firn_format_onnx)
+firn_library(import_onnx USES firn_import_common PRIVATE firn_custom firn_format_onnx)

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "custom/registry.h"
+#include "import/onnx/custom.h"
 #include "import/onnx/model/model.h"
 #include "import/onnx/signature.h"
 #include "support/limits.h"
@@ -108,9 +110,11 @@ void Importer::count_step() {
 
 void Importer::report(Diagnostic diagnostic) {
   // A missing operator is named once, and so is a problem in a loop's body.
-  const std::string place = diagnostic.code.ends_with("-operator") ? "" : diagnostic.place;
+  const std::string place =
+      diagnostic.code.ends_with("-operator") || diagnostic.code == "unknown-custom-op" ? "" : diagnostic.place;
   if (!reported_.insert(diagnostic.message + place).second) return;
-  const bool valid = diagnostic.code.starts_with("unsupported") || diagnostic.code == "not-constant";
+  const bool valid = diagnostic.code.starts_with("unsupported") || diagnostic.code == "not-constant" ||
+                     diagnostic.code == "unknown-custom-op";
   if (valid && unsupported_ == Unsupported::warning) diagnostic.severity = Severity::warning;
   diagnostics_->add(std::move(diagnostic));
 }
@@ -177,7 +181,14 @@ Items Importer::import_operator(const OperatorRow& row, Site& site) {
 
 /// An operator that the table lacks. Inputs may be unknown here, so that every such operator gets named.
 Items Importer::import_unlisted(Site& site) {
-  throw missing_operator(domain_name(site.node.domain()), site.node.op_type());
+  const std::string domain = domain_name(site.node.domain());
+  const std::string& name = site.node.op_type();
+  if (const auto definition = custom::find_definition(options_.custom_ops, name)) {
+    return has_all_inputs(site) ? import_custom(site, definition) : Items{};
+  }
+  if (domain.empty() || domain == kMicrosoftDomain || domain.starts_with("ai.onnx"))
+    throw missing_operator(domain, name);
+  throw custom::undefined_operator(options_.custom_ops, name).note(fmt::format("its domain is \"{}\"", domain));
 }
 
 }  // namespace firn::onnx_import

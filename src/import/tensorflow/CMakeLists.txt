@@ -12,4 +12,4 @@ add_library(firn_tensorflow_messages STATIC ${generated}.cc ${generated}.h)
 target_include_directories(firn_tensorflow_messages SYSTEM PUBLIC ${PROJECT_BINARY_DIR}/src)
 target_link_libraries(firn_tensorflow_messages PUBLIC protobuf::libprotobuf)
 
-firn_library(import_tensorflow USES firn_import_common PRIVATE firn_tensorflow_messages Snappy::snappy)
+firn_library(import_tensorflow USES firn_import_common PRIVATE firn_custom firn_tensorflow_messages Snappy::snappy)

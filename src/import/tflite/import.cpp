@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "custom/registry.h"
 #include "formats/tflite/tflm_kernels.h"
 #include "import/tflite/subgraph.h"
 
@@ -65,7 +66,7 @@ void report_unsupported(const ImportContext& context) {
     if (is_custom && !entry->method.empty()) {
       problem.help(fmt::format("TFLM has a kernel for it: run the file there, with {}()", entry->method));
     } else if (is_custom && !kind.starts_with("Flex")) {
-      problem.help(fmt::format("define it with `firn op new {} -o DIR`, and pass --ops DIR", kind));
+      problem = custom::undefined_operator(context.options.custom_ops, kind);
     } else {
       problem.help("replace it in the model, or cut the graph before it with --outputs");
     }

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "custom/flex_options.h"
 #include "custom/opaque.h"
+#include "custom/registry.h"
 #include "support/limits.h"
 
 namespace firn::tflite {
@@ -96,8 +98,22 @@ void SubgraphImporter::import_operator(const Operator& op) {
 }
 
 void SubgraphImporter::import_custom(const Operator& op) {
-  context_.unsupported[op.custom_name].push_back(op.origin);
-  import_opaque(op);
+  const auto definition = custom::find_definition(context_.options.custom_ops, op.custom_name);
+  if (!definition) {
+    context_.unsupported[op.custom_name].push_back(op.origin);
+    return import_opaque(op);
+  }
+  if (op.version != definition->version) {
+    throw error("custom-op-mismatch", "the model uses version {} of {}, but version {} is defined", op.version,
+                definition->name, definition->version)
+        .help(fmt::format("convert the model again, or update {}", definition->file.string()));
+  }
+  const Call call = call_for(op);
+  custom::Use use{.attributes = custom::decode_options(op.custom_options.value_or(""))};
+  for (size_t i = 0; i < call.result_count(); ++i)
+    use.results.push_back(call.declared(i).with_element(call.element(i)));
+  const Values results = custom::add_call(b_, definition, use, call.all());
+  for (size_t i = 0; i < results.size(); ++i) bind_result(op.outputs[i], results[i]);
 }
 
 void SubgraphImporter::import_opaque(const Operator& op) {

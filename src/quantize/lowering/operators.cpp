@@ -1,6 +1,7 @@
 // Decides the form of each operator. integer_forms.cpp builds the integer ones.
 #include "quantize/lowering/operators.h"
 
+#include "custom/call.h"
 #include "ops/build.h"
 #include "quantize/roles.h"
 
@@ -35,6 +36,7 @@ Values OperatorLowering::lower(const Node& node) {
   if (std::ranges::none_of(node.inputs, is_float) || std::ranges::any_of(node.inputs, is_quantized)) {
     return lower_unchanged(node);
   }
+  if (node.op.as<custom::Call>() != nullptr) return lower_custom(node);
   if (const Chain* chain = find_entry(plan_.chains, node.output())) {
     if (const std::optional<Value> table = as_table(node, *chain)) return {*table};
   }

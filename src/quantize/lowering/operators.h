@@ -40,12 +40,14 @@ class OperatorLowering {
   Value lower_convert(const Node& node);
   Values lower_unchanged(const Node& node);
   Values lower_as_float(const Node& node);
+  Values lower_custom(const Node& node);
   /// The integer types to try, the best first.
   std::vector<DType> candidates(const Node& node);
 
   // Each of these gives nothing if the node has no such form.
   std::optional<Value> as_table(const Node& node, const Chain& chain);
   std::optional<Value> as_integer(const Node& node, DType dtype);
+  std::optional<Values> custom_as_integer(const Node& node, DType dtype);
   std::optional<Value> as_weighted(const Node& node, DType dtype);
   std::optional<Value> on_shared_grid(const Node& node, DType dtype);
   std::optional<Value> with_own_grids(const Node& node, DType dtype);

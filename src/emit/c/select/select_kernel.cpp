@@ -4,7 +4,7 @@ namespace firn::c {
 namespace {
 
 std::vector<std::span<const Selector>> families_for(Isa isa) {
-  std::vector<std::span<const Selector>> families = {int8_selectors(), generic_selectors()};
+  std::vector<std::span<const Selector>> families = {int8_selectors(), generic_selectors(), custom_selectors()};
   if (isa == Isa::thumb1) families.push_back(thumb1_selectors());
   if (isa == Isa::dsp || isa == Isa::helium) families.push_back(dsp_selectors());
   if (isa == Isa::helium) families.push_back(helium_selectors());

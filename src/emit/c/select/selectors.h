@@ -17,5 +17,7 @@ std::span<const Selector> thumb1_selectors();
 std::span<const Selector> dsp_selectors();
 /// Armv8.1-M's vector instructions: Cortex-M55.
 std::span<const Selector> helium_selectors();
+/// The user's own kernels, from --ops.
+std::span<const Selector> custom_selectors();
 
 }  // namespace firn::c

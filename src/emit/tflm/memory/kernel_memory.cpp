@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "custom/tflm_adapter.h"
 #include "plan/allocator.h"
 
 namespace firn::tflm {
@@ -28,7 +29,6 @@ StructSizes struct_sizes(tflite::Builtin code) {
       {CONCATENATION, 8, 24},
       {CONV_2D, 28, 56, 60},
       {CUMSUM, 2, 36},
-      {CUSTOM, 0, 128},  // an allowance
       {DEPTHWISE_CONV_2D, 28, 56, 60},
       {DEQUANTIZE, 0, 32},
       {DIV, 1, 28},
@@ -205,7 +205,10 @@ class MemoryModel {
 }  // namespace
 
 KernelMemory kernel_memory(const tflite::Subgraph& graph, const tflite::Operator& op, KernelSet kernels) {
-  return MemoryModel(graph, op, kernels).measure();
+  if (op.code != tflite::Builtin::CUSTOM) return MemoryModel(graph, op, kernels).measure();
+  const std::vector<int64_t> sizes =
+      custom::adapter_allocations(op.custom_options.value_or(""), op.inputs.size() + op.outputs.size());
+  return {.state = sizes.front(), .tables = {sizes.begin() + 1, sizes.end()}};
 }
 
 int64_t tensor_bytes(const tflite::TensorInfo& tensor) {

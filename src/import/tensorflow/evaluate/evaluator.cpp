@@ -133,7 +133,7 @@ Items Evaluator::results_of(NodeId id, const Call& call) {
                     node.output_type(0));
     }
   }
-  const OperatorRule rule = find_rule(node.op);
+  const OperatorRule rule = find_rule(graph_, node.op);
   return rule != nullptr ? rule(call).items : Items();
 }
 

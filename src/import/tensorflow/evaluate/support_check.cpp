@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "custom/registry.h"
 #include "import/tensorflow/evaluate/evaluator.h"
 
 namespace firn::tensorflow {
@@ -25,11 +26,17 @@ std::string advice_on(const Operation& node) {
 std::vector<Diagnostic> unsupported_operators(const Dataflow& graph, const std::vector<NodeId>& nodes) {
   std::map<std::string, std::vector<NodeId>> users;
   for (const NodeId id : nodes) {
-    if (!Evaluator::is_structural(graph[id]) && find_rule(graph[id].op) == nullptr) users[graph[id].op].push_back(id);
+    if (!Evaluator::is_structural(graph[id]) && find_rule(graph, graph[id].op) == nullptr)
+      users[graph[id].op].push_back(id);
   }
   std::vector<Diagnostic> problems;
   for (const auto& [op, ids] : users) {
     const Operation& first = graph[ids.front()];
+    // None of TensorFlow's own operators has these characters inside its name.
+    if (op.find_first_of("_>", 1) != std::string::npos) {
+      problems.push_back(custom::undefined_operator(graph.custom_ops, op).at(first.origin()));
+      continue;
+    }
     Diagnostic problem = error("unsupported-op", "firn cannot compile the operator {}", op).at(first.origin());
     if (ids.size() > 1)
       problem.note(fmt::format("{} nodes use it; the last is \"{}\"", ids.size(), graph[ids.back()].name));

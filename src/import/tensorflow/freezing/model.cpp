@@ -25,6 +25,7 @@ Model load_frozen(const Path& path, const ImportOptions& options, Diagnostics& d
   Model model{open_model(path)};
   try {
     model.graph = model.source.file.library->main_graph();
+    model.graph.custom_ops = options.custom_ops;
     choose_outputs(model, options, diagnostics);
     diagnostics.stop_on_errors();
     bind_inputs(model, options, diagnostics);

@@ -12,6 +12,10 @@
 #include "import/tensorflow/graph/attributes.h"
 #include "support/diagnostics.h"
 
+namespace firn::custom {
+class Registry;
+}
+
 namespace firn::tensorflow {
 
 using NodeId = int32_t;
@@ -50,6 +54,8 @@ Attributes typed(DataType type);
 
 class Dataflow {
  public:
+  std::shared_ptr<const custom::Registry> custom_ops;  // may be null
+
   [[nodiscard]] NodeId size() const { return static_cast<NodeId>(nodes_.size()); }
   Operation& operator[](NodeId id) { return nodes_[id]; }
   const Operation& operator[](NodeId id) const { return nodes_[id]; }

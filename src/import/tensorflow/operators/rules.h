@@ -52,6 +52,8 @@ using RuleTable = std::unordered_map<std::string_view, OperatorRule>;
 
 /// Null if firn has no rule for the operator.
 OperatorRule find_rule(std::string_view op);
+/// The same, with the graph's custom operators.
+OperatorRule find_rule(const Dataflow& graph, std::string_view op);
 
 /// The errors for inputs that TensorFlow would refuse too, and for a valid use that firn cannot compile.
 Diagnostic invalid_node(std::string_view what);

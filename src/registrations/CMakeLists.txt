@@ -1,0 +1,1 @@
+firn_library(registrations USES firn_formats_tflite PRIVATE firn_custom)
