@@ -148,8 +148,11 @@ Layer::Role role_of(const Config& entry, bool is_keras3) {
   if (class_name == "InputLayer") return Layer::Role::input;
   if (class_name == "Sequential" || class_name == "Functional" || class_name == "Model") return Layer::Role::model;
   if (class_name == "TFOpLambda" || class_name == "SlicingOpLambda") return Layer::Role::operation;
-  // Operations share names with layers (Add, Reshape), and .h5 records no module; but only layers can be trainable.
-  return is_keras3 && !entry["config"].has("trainable") ? Layer::Role::operation : Layer::Role::layer;
+  if (!is_keras3 || module.find(".layers") != std::string::npos) return Layer::Role::layer;
+  // Operations share names with layers (Add, Reshape), and .h5 records no module. Layers say whether they are
+  // trainable, except for the spatial dropouts.
+  const bool is_layer = entry["config"].has("trainable") || class_name.starts_with("SpatialDropout");
+  return is_layer ? Layer::Role::layer : Layer::Role::operation;
 }
 
 Layer parse_layer(const Config& entry, bool is_keras3, int64_t depth) {
