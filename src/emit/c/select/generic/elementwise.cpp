@@ -1,4 +1,6 @@
 // Kernels that apply a formula to each element.
+#include <algorithm>
+
 #include "emit/c/select/generic/formula.h"
 #include "emit/c/select/generic/generic.h"
 #include "emit/c/select/generic/walk.h"

@@ -1,5 +1,6 @@
 #include "emit/c/select/generic/formula.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "ops/convert.h"

@@ -1,4 +1,6 @@
 // Convolutions, dense layers and pools of any element type. For int8, the tuned families are cheaper.
+#include <algorithm>
+
 #include "emit/c/select/generic/accumulation.h"
 #include "emit/c/select/generic/generic.h"
 #include "ops/convolution.h"

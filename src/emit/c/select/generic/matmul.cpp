@@ -1,4 +1,6 @@
 // Products of two variable matrices.
+#include <utility>
+
 #include "emit/c/select/generic/formula.h"
 #include "emit/c/select/generic/generic.h"
 #include "emit/c/select/generic/walk.h"

@@ -1,4 +1,6 @@
 // Kernels that move elements. Where leading axes pass through unchanged, they are the items.
+#include <algorithm>
+
 #include "emit/c/select/generic/formula.h"
 #include "emit/c/select/generic/generic.h"
 #include "emit/c/select/generic/walk.h"

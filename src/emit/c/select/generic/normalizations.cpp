@@ -1,4 +1,6 @@
 // Softmax and L2 normalization. Their items are the rows along the last axis.
+#include <algorithm>
+
 #include "emit/c/select/generic/formula.h"
 #include "emit/c/select/generic/generic.h"
 #include "ops/quantized/fixed_math.h"

@@ -1,4 +1,6 @@
 // Kernels that combine the elements along axes.
+#include <algorithm>
+
 #include "emit/c/select/generic/accumulation.h"
 #include "emit/c/select/generic/generic.h"
 #include "emit/c/select/generic/walk.h"

@@ -1,0 +1,1 @@
+firn_tests(ir firn_ir)

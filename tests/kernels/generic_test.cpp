@@ -1,0 +1,154 @@
+// Every operator in generated C against the reference evaluator: integers byte for byte, floats within rounding.
+// FIRN_TEST_SEED in the environment chooses other cases.
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+
+#include "bench/emulator.h"
+#include "emit_c/on_host.h"
+#include "ir/interpreter.h"
+#include "ir/print.h"
+#include "ops/build.h"
+#include "ops/random_operators.h"
+
+namespace firn::testing {
+namespace {
+
+uint32_t chosen_seed() {
+  const char* given = std::getenv("FIRN_TEST_SEED");
+  return given != nullptr ? 100 * std::stoul(given) : 0;
+}
+
+bool agree(const Tensor& got, const Tensor& expected) {
+  if (!expected.type().is_float()) return got.bytes() == expected.bytes();
+  return std::ranges::equal(got.data<float>(), expected.data<float>(),
+                            [](float a, float b) { return a == b || std::fabs(a - b) <= 1e-4F * (1 + std::fabs(b)); });
+}
+
+std::vector<Tensor> run_generated(const Graph& graph, const std::vector<Tensor>& sample, const c::Options& options) {
+  const c::Program program = c::emit(graph, options);
+  if (options.target.isa == c::Isa::portable) return run_on_host(program, graph, {sample}).front();
+  const bench::Job job{.header = program.header,
+                       .source = program.source,
+                       .cpu = std::string(options.target.name),
+                       .flags = {"-O2", "-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror"}};
+  const bench::Measurement measured = bench::run_on_emulator(job, graph, {sample});
+  EXPECT_LE(measured.stack_bytes, program.stack_bytes);
+  return measured.outputs.front();
+}
+
+void expect_generated_agrees(RandomGraph& random, const c::Options& options = {}) try {
+  const Graph graph = random.b.finish();
+  const std::vector<Tensor> got = run_generated(graph, random.sample(), options);
+  const std::vector<Tensor> expected = evaluate(graph, random.sample());
+  for (size_t k = 0; k < expected.size(); ++k) {
+    const Port& port = graph.outputs()[k];
+    const Node* node = port.value.producer();
+    EXPECT_TRUE(agree(got[k], expected[k]))
+        << port.name << ": "
+        << (node != nullptr ? node->op.attributes() + " on " + to_string(node->inputs[0].type()) : "")
+        << (expected.size() == 1 ? "\n" + to_string(graph) : "");
+  }
+} catch (const Diagnostic& problem) {
+  ADD_FAILURE() << problem.render();
+}
+
+void keep_every_operator(RandomGraph& random) {
+  for (const OperatorCase& test : operator_cases()) {
+    if ((test.numbers & random.numbers) != 0) random.b.output(test.name, test.add(random, random.image()));
+  }
+}
+
+class GenericKernels : public ::testing::TestWithParam<Numbers> {};
+
+TEST_P(GenericKernels, MatchTheEvaluatorOnTheHost) {
+  RandomGraph random(GetParam(), chosen_seed());
+  keep_every_operator(random);
+  expect_generated_agrees(random);
+}
+
+TEST_P(GenericKernels, MatchTheEvaluatorOnCortexM) {
+  RandomGraph random(GetParam(), chosen_seed() + 1);
+  keep_every_operator(random);
+  const bool on_m4 = (GetParam() == kFloat || GetParam() == kInt16) == (chosen_seed() % 200 == 0);
+  expect_generated_agrees(random, {.target = *c::find_target(on_m4 ? "cortex-m4" : "cortex-m0plus")});
+}
+
+// Only in a chain does the planner overlap buffers and run kernels a few rows at a time.
+TEST_P(GenericKernels, MayOverlapAndTakeTurnsAsTheyDeclare) {
+  RandomGraph random(GetParam(), chosen_seed() + 2);
+  const std::vector<OperatorCase>& cases = operator_cases();
+  Value x = random.input(Shape{1, 16, 7, 4});
+  for (int links = 0; links < 40;) {
+    const OperatorCase& test = cases[random.between(0, std::ssize(cases) - 1)];
+    if (!test.chains || (test.numbers & GetParam()) == 0) continue;
+    x = test.add(random, x);
+    ++links;
+    // Back to a size at which every link matters for the arena.
+    const int64_t count = x.type().count();
+    if (count < 200) x = ops::tile(random.b, x, {1, 400 / count, 1, 1});
+    if (count > 900)
+      x = ops::reshape(random.b, ops::slice(random.b, ops::reshape(random.b, x, {-1}), 0, 0, 480), {1, 16, 6, 5});
+  }
+  random.b.output("chain", x);
+  expect_generated_agrees(random, {.goal = c::Goal::ram});
+}
+
+INSTANTIATE_TEST_SUITE_P(Types, GenericKernels, ::testing::Values(kFloat, kInt8, kInt16, kPlain),
+                         [](const auto& info) { return std::string(to_string(info.param)); });
+
+TEST(GenericKernelEdges, MatchTheEvaluator) {
+  RandomGraph random(kInt16, chosen_seed());
+  Builder& b = random.b;
+  const Value flat = random.input(Tensor::filled({DType::i8, {9000}, Quant::uniform(0.1F, 0)}, 3));
+  b.output("softmax whose sum saturates", b.add(ops::Softmax{}, {flat}));
+  b.output("softmax at TFLM's limit", b.add(ops::Softmax{}, {ops::slice(b, flat, 0, 0, 511)}));
+  b.output("log softmax whose sum saturates", b.add(ops::Softmax{1, true}, {flat}));
+
+  const Value loud = random.input(Tensor::filled({DType::i16, {1, 600}, Quant::uniform(1, 0)}, -32768));
+  const Value weights = b.constant(Tensor::filled({DType::i8, {2, 600}, Quant::uniform(1, 0)}, 127));
+  b.output("dense beyond 32 bits", b.add(ops::Dense{}, {loud, weights, ops::filled(b, {2}, 0, DType::i64)},
+                                         {DType::i16, Quant::uniform(1e5F, 0)}));
+
+  const Value odd = random.input(Tensor::from_floats({7}, {NAN, INFINITY, -INFINITY, 3e9F, -3e9F, 0.49999997F, -2.5F}));
+  b.output("cast", ops::cast(b, odd, DType::i32));
+  b.output("quantize", ops::convert(b, odd, {DType::i8, Quant::uniform(1, -3)}));
+  b.output("quantize to int32", ops::convert(b, odd, {DType::i32, Quant::uniform(1, -3)}));
+
+  const Value least = random.input(Tensor::from_ints({DType::i32, {1}}, {INT32_MIN}));
+  const Value divisors = random.input(Tensor::from_ints({DType::i32, {3}}, {-1, 1, 7}));
+  for (const auto kind : {ops::Binary::Kind::div, ops::Binary::Kind::floor_div, ops::Binary::Kind::floor_mod}) {
+    b.output(std::string(to_string(kind)), ops::binary(b, kind, least, divisors));
+  }
+
+  const Type small{DType::i8, {6}, Quant::uniform(0.1F, 0)};
+  const Value dividends = random.input(Tensor::from_ints(small, {1, -1, 0, 5, -5, 100}));
+  const Value by = random.input(Tensor::from_ints(small, {120, 90, 0, 0, 0, -7}));
+  b.output("quotients that TFLM leaves undefined", b.add(ops::Binary{ops::Binary::Kind::div}, {dividends, by}));
+
+  const Value image = random.input(random.values({DType::f32, {1, 3, 9, 2}}));
+  const Value filter = b.constant(random.values({DType::f32, {4, 2, 2, 2}}));
+  b.output("windows in the padding", ops::conv(b, image, filter, {}, {{2, 1, 1, 3, 3}, {2, 1, 1, 4, 1}}));
+  b.output("cells that no tap reaches", ops::transpose_conv(b, image, filter, {}, {{2, 3, 1, 0, -2}, {2, 3, 1, 1, 0}}));
+  expect_generated_agrees(random);
+}
+
+TEST(GenericKernelEdges, StopTheInvocationOnABadIndexOrDivisor) {
+  for (const bool gathers : {true, false}) {
+    Builder b;
+    const Value x = b.input("x", {DType::i32, {2}});
+    const Value table = ops::int_constant(b, {2}, {5, 6}, DType::i32);
+    b.output("y", gathers ? ops::gather(b, table, x, 0) : ops::div(b, table, x));
+    const Graph graph = b.finish();
+    const std::vector<Tensor> sample = {Tensor::from_ints({DType::i32, {2}}, {0, 2})};
+    EXPECT_THROW(evaluate(graph, sample), Diagnostic);
+    // The test's main() gives status 3 when invoke fails.
+    EXPECT_THAT([&] { run_generated(graph, sample, {}); },
+                ::testing::ThrowsMessage<Diagnostic>(::testing::HasSubstr("./model: status 3")));
+  }
+}
+
+}  // namespace
+}  // namespace firn::testing

@@ -1,0 +1,1 @@
+firn_tests(ops firn_ops)

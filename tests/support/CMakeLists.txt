@@ -1,0 +1,1 @@
+firn_tests(support firn_support)
