@@ -69,6 +69,16 @@ const ops::Window* window_of(const Op& op) {
   return nullptr;
 }
 
+Op with_window(const Op& op, const ops::Window& window) {
+  const auto changed = [&](auto layer) {
+    layer.window = window;
+    return Op(layer);
+  };
+  if (const auto* conv = op.as<ops::Conv>()) return changed(*conv);
+  if (const auto* depthwise = op.as<ops::DepthwiseConv>()) return changed(*depthwise);
+  return changed(*op.as<ops::Pool>());
+}
+
 void set_fused_origin(Builder& b, const Node& main, const Node& fused) {
   Origin origin = main.origin;
   origin.merge(fused.origin);

@@ -55,6 +55,8 @@ Op with_activation(const Op& op, ops::Activation activation);
 
 /// The window of a Conv, DepthwiseConv or Pool; else null.
 const ops::Window* window_of(const Op& op);
+/// `op`, which is one of those, with this window.
+Op with_window(const Op& op, const ops::Window& window);
 
 /// Names the nodes added from now on after `main`, and after `fused` as well.
 void set_fused_origin(Builder& b, const Node& main, const Node& fused);

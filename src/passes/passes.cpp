@@ -43,10 +43,17 @@ Graph optimize(const Graph& graph, const Options& options) {
   pipeline.run("merge_movement", merge_movement);
 
   pipeline.run("fuse_padding", fuse_padding);
+  pipeline.run("fuse_cropping", fuse_cropping);
+  // Those two leave the reshapes that stood around a one-dimensional pad or slice.
+  pipeline.run("sink_transposes", sink_transposes);
+  pipeline.run("merge_movement", merge_movement);
+
   pipeline.run("fold_affine_into_previous", fold_affine_into_previous);
   pipeline.run("fold_affine_into_next", fold_affine_into_next);
   pipeline.run("merge_affine", merge_affine);
   pipeline.run("fuse_activations", fuse_activations);
+  // The scale of a BatchNorm after a ReLU stands alone now.
+  pipeline.run("fold_affine_into_previous", fold_affine_into_previous);
   return pipeline.graph();
 }
 

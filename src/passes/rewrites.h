@@ -23,6 +23,7 @@ Graph fold_affine_into_next(const Graph& graph);
 Graph merge_affine(const Graph& graph);
 Graph fuse_activations(const Graph& graph);
 Graph fuse_padding(const Graph& graph);
+Graph fuse_cropping(const Graph& graph);
 
 // loops/
 Graph carry_last_steps(const Graph& graph);

@@ -82,6 +82,14 @@ TEST(Layout, FoldsAFlattenIntoDenseWeights) {
   EXPECT_EQ(operators_of(optimized(s.finish({s.dense(ops::relu(s.b, flat), 3)}))), "transpose conv reshape dense");
 }
 
+TEST(Layout, FoldsJoinedFlattensIntoDenseWeights) {
+  Sketch s;
+  const Value x = s.input({1, 1, 4, 4});
+  const Values parts{ops::reshape(s.b, s.torch_conv(x, 4), {1, -1}), s.input({1, 5}),
+                     ops::reshape(s.b, s.torch_conv(x, 2, 3), {1, -1})};
+  EXPECT_EQ(count_of<ops::Transpose>(optimized(s.finish({s.dense(ops::concat(s.b, parts, 1), 3)}))), 0);
+}
+
 TEST(Layout, FoldsAChannelShuffleIntoTheNextFilter) {
   Sketch s;
   const Value groups = ops::reshape(s.b, s.torch_conv(s.input({1, 1, 6, 6}), 6), {1, 2, 3, 6, 6});
@@ -139,6 +147,25 @@ TEST(Folding, AShiftGoesIntoTheNextLayerOnlyWithoutPadding) {
     Sketch s;
     const Value x = ops::sub(s.b, ops::div(s.b, s.input({1, 4, 4, 2}), 255.0), 0.5);
     EXPECT_EQ(operators_of(optimized(s.finish({s.conv(x, 2, 3, pad)}))), pad == 0 ? "conv" : "binary binary conv");
+  }
+}
+
+TEST(Folding, OnlyAPositiveScalePassesThroughARelu) {
+  for (const float scale : {2.0F, -2.0F}) {
+    Sketch s;
+    const Value x = ops::relu(s.b, s.conv(s.input({1, 4, 4, 2}), 2));
+    const Graph graph = s.finish({ops::mul(s.b, x, s.b.constant(Tensor::from_floats({2}, {0.5F, scale})))});
+    EXPECT_EQ(operators_of(optimized(graph)), scale > 0 ? "conv" : "conv binary");
+  }
+}
+
+TEST(Folding, CroppingTakesPaddingAwayButNoMore) {
+  for (const int64_t first : {0, 2, 3}) {
+    Sketch s;
+    const Value y =
+        ops::conv(s.b, s.input({1, 1, 8, 2}), s.random({2, 1, 3, 2}), {}, {{}, {.pad_before = 2, .pad_after = 2}});
+    const Graph graph = s.finish({ops::relu(s.b, ops::slice(s.b, ops::squeeze(s.b, y, {1}), 1, first, -2))});
+    EXPECT_EQ(operators_of(optimized(graph)), first <= 2 ? "conv reshape" : "conv reshape slice clamp");
   }
 }
 

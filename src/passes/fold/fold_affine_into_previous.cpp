@@ -68,12 +68,23 @@ const Node* layer_before(Value value) {
   return nullptr;
 }
 
+/// Nothing unless the layer's own activation lets `affine` through, as a ReLU does a positive factor.
+std::optional<ops::Activation> activation_after_folding(const Node& layer, const Node& node, const Affine& affine) {
+  using enum ops::Activation;
+  if (activation_of(layer.op) == none) return activation_of(node.op);
+  const bool positive =
+      !affine.has_shift() && std::ranges::all_of(affine.scales, [](double scale) { return scale > 0; });
+  return positive && activation_of(layer.op) == relu && activation_of(node.op) == none ? std::optional(relu)
+                                                                                       : std::nullopt;
+}
+
 Replacement fold_into_previous(Rewriter& rewriter, const Node& node) {
   const std::optional<Affine> affine = as_affine(node);
   if (!affine || rewriter.source().sole_reader(affine->input) == nullptr) return std::nullopt;
   const Node* layer = rewriter[affine->input].producer();
-  if (layer == nullptr || !is_float_layer(*layer) || activation_of(layer->op) != ops::Activation::none)
-    return std::nullopt;
+  if (layer == nullptr || !is_float_layer(*layer)) return std::nullopt;
+  const std::optional<ops::Activation> activation = activation_after_folding(*layer, node, *affine);
+  if (!activation) return std::nullopt;
 
   std::optional<Tensor> weights = *layer->inputs[1].constant();
   if (std::ranges::any_of(affine->scales, [](double scale) { return scale != 1; })) {
@@ -86,7 +97,7 @@ Replacement fold_into_previous(Rewriter& rewriter, const Node& node) {
 
   Builder& b = rewriter.builder();
   set_fused_origin(b, *layer, node);
-  return b.add_many(with_activation(layer->op, node.op.as<ops::Binary>()->activation),
+  return b.add_many(with_activation(layer->op, *activation),
                     {layer->inputs[0], b.constant(*weights), b.constant(bias)});
 }
 

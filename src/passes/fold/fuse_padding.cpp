@@ -73,33 +73,23 @@ float lower_bound_of(Value x) {
   return ops::real_bounds(activation_of(node->op).value_or(ops::Activation::none)).first;
 }
 
-bool pool_ignores(const ops::Pool& pool, const PaddedImage& image) {
+/// The window of `op` that takes in the padding, if that leaves its results the same.
+std::optional<ops::Window> wider_window(const Op& op, const PaddedImage& image) {
+  const ops::Pad& pad = image.pad;
+  if (pad.before[0] + pad.after[0] + pad.before[3] + pad.after[3] != 0) return std::nullopt;
+  ops::Window window = *window_of(op);
+  window.y.pad_before += pad.before[1];
+  window.y.pad_after += pad.after[1];
+  window.x.pad_before += pad.before[2];
+  window.x.pad_after += pad.after[2];
+
+  const auto* pool = op.as<ops::Pool>();
+  if (pool == nullptr) return pad.value == 0 ? std::optional(window) : std::nullopt;
   const auto meets_image = [](const ops::WindowAxis& axis) {
     return axis.pad_before < axis.size && axis.pad_after < axis.size;
   };
-  return pool.kind == ops::Pool::Kind::max && meets_image(pool.window.y) && meets_image(pool.window.x) &&
-         image.pad.value <= lower_bound_of(image.source->inputs[0]);
-}
-
-template <typename Layer>
-Layer with_padding(Layer layer, const ops::Pad& pad) {
-  layer.window.y.pad_before += pad.before[1];
-  layer.window.y.pad_after += pad.after[1];
-  layer.window.x.pad_before += pad.before[2];
-  layer.window.x.pad_after += pad.after[2];
-  return layer;
-}
-
-std::optional<Op> absorbing_padding(const Op& op, const PaddedImage& image) {
-  const ops::Pad& pad = image.pad;
-  if (pad.before[0] + pad.after[0] + pad.before[3] + pad.after[3] != 0) return std::nullopt;
-  if (const auto* pool = op.as<ops::Pool>()) {
-    const ops::Pool wider = with_padding(*pool, pad);
-    return pool_ignores(wider, image) ? std::optional<Op>(wider) : std::nullopt;
-  }
-  if (pad.value != 0) return std::nullopt;
-  if (const auto* conv = op.as<ops::Conv>()) return with_padding(*conv, pad);
-  return with_padding(*op.as<ops::DepthwiseConv>(), pad);
+  const bool never_wins = pool->kind == ops::Pool::Kind::max && pad.value <= lower_bound_of(image.source->inputs[0]);
+  return never_wins && meets_image(window.y) && meets_image(window.x) ? std::optional(window) : std::nullopt;
 }
 
 Replacement fuse_pad(Rewriter& rewriter, const Node& node) {
@@ -107,12 +97,12 @@ Replacement fuse_pad(Rewriter& rewriter, const Node& node) {
   Values inputs = rewriter[node.inputs];
   const std::optional<PaddedImage> image = find_pad(inputs[0]);
   if (!image) return std::nullopt;
-  const std::optional<Op> wider = absorbing_padding(node.op, *image);
+  const std::optional<ops::Window> wider = wider_window(node.op, *image);
   if (!wider) return std::nullopt;
   Builder& b = rewriter.builder();
   inputs[0] = unpadded(b, *image);
   set_fused_origin(b, node, *image->source);
-  return b.add_like(node, *wider, inputs);
+  return b.add_like(node, with_window(node.op, *wider), inputs);
 }
 
 }  // namespace

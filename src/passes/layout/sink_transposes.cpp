@@ -5,107 +5,17 @@
 // inferred from sizes that happen to be equal.
 #include <algorithm>
 #include <limits>
+#include <map>
 
 #include "ir/loop.h"
 #include "passes/layout/axis_ops.h"
+#include "passes/layout/buffer_shapes.h"
 #include "passes/layout/views.h"
 #include "passes/match.h"
 #include "passes/rewrites.h"
 
 namespace firn::passes {
 namespace {
-
-/// Marks the runs of `layout` that belong to axes where `reduced` has size 1.
-std::vector<bool> runs_of_unit_axes(const Strided& layout, const Shape& reduced) {
-  std::vector<bool> marks;
-  for (size_t axis = 0; axis < layout.axes.size(); ++axis) {
-    marks.insert(marks.end(), layout.axes[axis].size(), reduced[axis] == 1);
-  }
-  return marks;
-}
-
-/// `buffer`, a shape for the data under `layout`, with size 1 where the axes lie that have size 1 in `reduced`.
-/// Nothing if one of its axes holds both kinds.
-std::optional<Shape> reduced_buffer_shape(const Strided& layout, const Shape& reduced, Shape buffer) {
-  const Runs runs = layout.runs();
-  const std::vector<bool> gone = runs_of_unit_axes(layout, reduced);
-  Runs spans;  // neighbouring runs of one kind, joined
-  std::vector<bool> span_gone;
-  for (const int64_t run : order_by_stride(runs)) {
-    if (!spans.empty() && span_gone.back() == gone[run]) {
-      spans.back() = {spans.back().size * runs[run].size, runs[run].stride};
-    } else {
-      spans.push_back(runs[run]);
-      span_gone.push_back(gone[run]);
-    }
-  }
-  const std::optional<Axes> span_of_axis = enclosing_runs(buffer, spans);
-  if (!span_of_axis) return std::nullopt;
-  for (size_t axis = 0; axis < buffer.size(); ++axis) {
-    if (buffer[axis] != 1 && span_gone[(*span_of_axis)[axis]]) buffer[axis] = 1;
-  }
-  return buffer;
-}
-
-/// The shape in which to work on the buffer of `view`, such that each of `reduced` is that shape with some ones.
-Shape working_shape(const View& view, const std::vector<Shape>& reduced) {
-  const bool own_will_do = std::ranges::all_of(reduced, [&](const Shape& shape) {
-    return reduced_buffer_shape(view.layout, shape, view.buffer.shape()).has_value();
-  });
-  if (own_will_do) return view.buffer.shape();
-  if (view.layout.is_in_order()) return view.layout.shape();
-  const Runs runs = view.layout.runs();
-  return permuted(sizes_of(runs), order_by_stride(runs));
-}
-
-/// reduced_buffer_shape() for a shape from working_shape().
-Shape reduced_working_shape(const Strided& layout, const Shape& reduced, const Shape& working) {
-  std::optional<Shape> shape = reduced_buffer_shape(layout, reduced, working);
-  if (!shape) throw internal_error("{} does not fit a reduction to {}", to_string(working), to_string(reduced));
-  return std::move(*shape);
-}
-
-/// `layout` without the axes that have size 1 in `reduced`, over a buffer that lacks them too.
-Strided closed_up(Strided layout, const Shape& reduced) {
-  for (size_t axis = 0; axis < reduced.size(); ++axis) {
-    if (reduced[axis] == 1) layout.axes[axis].clear();
-  }
-  const Runs kept = layout.runs();
-  for (Runs& axis : layout.axes) {
-    for (Run& run : axis) {
-      int64_t stride = 1;
-      for (const Run& other : kept) stride *= other.stride < run.stride ? other.size : 1;
-      run.stride = stride;
-    }
-  }
-  return layout;
-}
-
-/// The shape of an operand that broadcasts against `leader`, with an axis for each of the leader's runs.
-Shape shape_by_runs(const Strided& leader, const Shape& operand) {
-  Shape shape = sizes_of(leader.runs());
-  const std::vector<bool> repeated = runs_of_unit_axes(leader, operand);
-  for (size_t run = 0; run < shape.size(); ++run) {
-    if (repeated[run]) shape[run] = 1;
-  }
-  return shape;
-}
-
-/// If the last axis of `layout` is the buffer's innermost block, but shuffled: puts it in the buffer's order, and
-/// returns for each new index the old one. Otherwise returns nothing.
-std::vector<int64_t> unshuffle_last_axis(Strided& layout) {
-  Runs& runs = layout.axes.back();
-  const int64_t size = element_count(sizes_of(runs));
-  const bool innermost = std::ranges::all_of(runs, [&](const Run& run) { return run.size * run.stride <= size; });
-  if (runs.size() < 2 || !innermost) return {};
-  std::vector<int64_t> old_indices(size);
-  for (int64_t position = 0; position < size; ++position) {
-    for (const Run& run : runs)
-      old_indices[position] = old_indices[position] * run.size + position / run.stride % run.size;
-  }
-  runs = {{size, 1}};
-  return old_indices;
-}
 
 class TransposeSinker {
  public:
@@ -188,7 +98,9 @@ class TransposeSinker {
   /// The inputs of a Conv or Dense after the first. The weights take over a shuffle of `input`'s last axis.
   Values layer_constants(const Node& node, View& input) {
     const Tensor& weights = *node.inputs[1].constant();
-    const std::vector<int64_t> columns = unshuffle_last_axis(input.layout);
+    const auto joined = feature_orders_.find(node.inputs[0].id());
+    const std::vector<int64_t> columns =
+        joined != feature_orders_.end() ? joined->second : unshuffle_last_axis(input.layout);
     return {columns.empty() ? rewriter_[node.inputs[1]] : b().constant(pick(weights, weights.rank() - 1, columns)),
             rewriter_[node.inputs[2]]};
   }
@@ -200,11 +112,40 @@ class TransposeSinker {
     return View::of(b().add_like(node, inputs).front());
   }
 
+  /// Whether the buffer holds the several rows of `value` as rows of its own, so that it needs no reshape.
+  static bool has_rows_of(const View& view, Value value) {
+    return view.layout.is_in_order() && view.buffer.rank() > 0 && view.buffer.size(-1) == value.size(-1) &&
+           value.type().count() > value.size(-1);
+  }
+
+  /// Whether `node` joins the features of a dense layer, which can take them in any order.
+  [[nodiscard]] bool joins_features(const Node& node) const {
+    const auto* concat = node.op.as<ops::Concat>();
+    const Node* reader = graph_.sole_reader(node.output());
+    return concat != nullptr && concat->axis == node.output().rank() - 1 && reader != nullptr &&
+           is_any<ops::Dense>(reader->op) && is_movable(reader->output());
+  }
+
+  /// Takes the shuffle off each part's last axis, and leaves it to the weights of the dense layer.
+  void unshuffle_features(const Node& concat, std::vector<View>& parts) {
+    std::vector<int64_t>& columns = feature_orders_[concat.output().id()];
+    for (size_t i = 0; i < parts.size(); ++i) {
+      std::vector<int64_t> own = unshuffle_last_axis(parts[i].layout);
+      if (own.empty()) own = first_indices(concat.inputs[i].size(-1));
+      const int64_t first = std::ssize(columns);
+      for (const int64_t index : own) columns.push_back(first + index);
+    }
+  }
+
   /// The last axis must be innermost; the others may lie in any order.
   View along_last_axis(const Node& node) {
     View input = view(node.inputs[0]);
     Values inputs = is_any<ops::Dense>(node.op) ? layer_constants(node, input) : Values();
     const int64_t last = node.output().rank() - 1;
+    if (has_rows_of(input, node.inputs[0])) {
+      inputs.insert(inputs.begin(), input.buffer);
+      return {b().add_like(node, inputs).front(), Strided::row_major(node.output().shape())};
+    }
     std::vector<Axes> orders{first_indices(last + 1), own_order(input)};
     if (!wanted_[node.output().id()].empty()) orders.insert(orders.begin(), wanted_[node.output().id()]);
     for (Axes& order : orders) {
@@ -230,7 +171,9 @@ class TransposeSinker {
 
   bool reduces_a_view(const Node& node) {
     const Value input = node.inputs[0];
-    return !view(input).layout.is_in_order() && input.shape() != node.output().shape();
+    const View seen = view(input);
+    return (!seen.layout.is_in_order() || seen.buffer.shape() != input.shape()) &&
+           input.shape() != node.output().shape();
   }
 
   View reduction(const Node& node, const ops::Reduce& reduce) {
@@ -313,9 +256,10 @@ class TransposeSinker {
       if (std::ssize(order) == rank && std::ranges::find(orders, order) == orders.end()) orders.push_back(order);
     };
     consider(wanted_[node.output().id()]);
-    for (const Value input : data_inputs(node)) {
-      operands.push_back(view(input, rank));
-      if (input.constant() == nullptr) consider(own_order(operands.back()));
+    for (const Value input : data_inputs(node)) operands.push_back(view(input, rank));
+    if (joins_features(node)) unshuffle_features(node, operands);
+    for (const View& operand : operands) {
+      if (operand.buffer.constant() == nullptr) consider(own_order(operand));
     }
     consider(first_indices(rank));
 
@@ -332,6 +276,7 @@ class TransposeSinker {
   Realizer realizer_;
   std::vector<View> views_;  // by old value; empty where the rewriter holds the new value
   std::vector<Axes> wanted_;
+  std::map<size_t, std::vector<int64_t>> feature_orders_;  // by old value: for each new feature, the old one
 };
 
 int64_t transposed_bytes(const Graph& graph) {

@@ -70,6 +70,15 @@ Value leaky_relu_from_select(Builder& b, const Values& inputs) {
   return {};
 }
 
+/// PyTorch's softplus is x itself above a threshold, where the two differ by less than a float's last bit.
+Value softplus_from_select(const Values& inputs) {
+  constexpr double kLinearFrom = 15;
+  const Node* test = binary_producer(inputs[0], BinaryKind::greater);
+  if (test == nullptr || scalar_value(test->inputs[1]).value_or(0) < kLinearFrom) return {};
+  const Value x = test->inputs[0];
+  return inputs[1] == x && unary_operand(inputs[2], UnaryKind::softplus) == x ? inputs[2] : Value();
+}
+
 /// For positive + sign * negative.
 Value prelu_from_halves(Builder& b, Value positive, Value negative, double sign) {
   const Value x = relu_operand(positive);
@@ -106,8 +115,9 @@ Value softmax_from_quotient(Builder& b, Value numerator, Value denominator) {
   return ops::softmax(b, x, *axis);
 }
 
+Value either(Value first, Value second) { return first ? first : second; }
+
 Value function_from_binary(Builder& b, BinaryKind kind, Value left, Value right) {
-  const auto either = [](Value first, Value second) { return first ? first : second; };
   switch (kind) {
     case BinaryKind::max:
       return either(leaky_relu_from_max(b, left, right), leaky_relu_from_max(b, right, left));
@@ -123,7 +133,7 @@ Value function_from_binary(Builder& b, BinaryKind kind, Value left, Value right)
 }
 
 Value spelt_out_function(Builder& b, const Node& node, const Values& inputs) {
-  if (is_any<ops::Select>(node.op)) return leaky_relu_from_select(b, inputs);
+  if (is_any<ops::Select>(node.op)) return either(leaky_relu_from_select(b, inputs), softplus_from_select(inputs));
   if (const auto* binary = node.op.as<ops::Binary>();
       binary != nullptr && binary->activation == ops::Activation::none) {
     return function_from_binary(b, binary->kind, inputs[0], inputs[1]);
