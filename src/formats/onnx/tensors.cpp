@@ -230,6 +230,4 @@ ValueInfoProto to_value_info(const std::string& name, int32_t data_type, const S
   return info;
 }
 
-float rounded_to(int64_t data_type, float value) { return float_from_bits(data_type, float_to_bits(data_type, value)); }
-
 }  // namespace firn::onnx

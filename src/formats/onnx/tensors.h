@@ -31,7 +31,4 @@ TensorProto to_proto(const std::string& name, const Tensor& tensor, int32_t data
 
 ValueInfoProto to_value_info(const std::string& name, int32_t data_type, const Shape& shape);
 
-/// `value` rounded to the nearest float16 or bfloat16; unchanged for any other type.
-float rounded_to(int64_t data_type, float value);
-
 }  // namespace firn::onnx

@@ -215,7 +215,7 @@ constexpr OperatorRow kControlRows[] = {
      "a run-time condition computes both branches, whose shapes must agree", kAnyNumber},
     {"Loop", 1, "M:I? cond:B? v_initial:A*", "body:graph!", import_loop,
      "the number of steps must be known at compile time", kAnyNumber},
-    {"Scan", 8, "inputs:U*",
+    {"Scan", 8, "sequence_lens:I?@-8 inputs:U*",
      "body:graph! directions:ints@-8 num_scan_inputs:int! scan_input_axes:ints@9- scan_input_directions:ints@9- "
      "scan_output_axes:ints@9- scan_output_directions:ints@9-",
      import_scan, "opset 9 or later", kAnyNumber},

@@ -181,6 +181,9 @@ Value scatter(Site& n, int64_t depth, Value positions) {
   }
   if (n[2].type().count() == 0) return data;
   const Ints targets = positions.constant()->to_ints();
+  if (n.opset >= 29 && n.text("reduction") == "mean") {
+    throw unsupported("a scatter that takes the mean", "scatter the sums, and divide by the counts");
+  }
   const std::string_view reduction = n.choice("reduction", {"none", "add", "mul", "max", "min"});
   if (const auto box = as_box(targets, indexed); box && reduction == "none") {
     Shape sizes;
@@ -261,10 +264,11 @@ constexpr OperatorRow kIndexingRows[] = {
     {"OneHot", 9, "indices:U depth:U values:T", "axis:int", import_one_hot},
     {"ReverseSequence", 10, "input:M sequence_lens:I", "batch_axis:int time_axis:int", import_reverse_sequence,
      "constant lengths"},
-    {"Scatter", 9, "data:T indices:I updates:T", "axis:int", import_scatter_elements, "constant indices"},
+    {"Scatter", 9, "data:T indices:I updates:T", "axis:int", import_scatter_elements, "constant indices; no mean"},
     {"ScatterElements", 11, "data:T indices:I updates:T", "axis:int reduction:string@16-", import_scatter_elements,
-     "constant indices"},
-    {"ScatterND", 11, "data:T indices:I updates:T", "reduction:string@16-", import_scatter_nd, "constant indices"},
+     "constant indices; no mean"},
+    {"ScatterND", 11, "data:T indices:I updates:T", "reduction:string@16-", import_scatter_nd,
+     "constant indices; no mean"},
     {"Trilu", 14, "input:T k:I?", "upper:int", import_trilu},
 };
 

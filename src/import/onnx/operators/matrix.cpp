@@ -34,25 +34,27 @@ constexpr OperatorRow kMatrixRows[] = {
 }  // namespace
 
 Value general_matmul(Site& n, Value a, Value b, Value c) {
-  if (a.rank() != 2 || b.rank() != 2) {
+  // From opset 29 on, the first operand may have any rank.
+  if ((n.opset < 29 ? a.rank() != 2 : a.rank() == 0) || b.rank() != 2) {
     throw invalid("the operands must be matrices, but have shapes {} and {}", to_string(a.shape()),
                   to_string(b.shape()));
   }
-  const Value x = n.flag("transA") ? ops::transpose(n.b, a, {1, 0}) : a;
+  const Value x = n.flag("transA") && a.rank() > 1 ? ops::move_axis(n.b, a, -1, -2) : a;
   Value weights = n.flag("transB") ? b : ops::transpose(n.b, b, {1, 0});
-  if (x.size(1) != weights.size(1)) {
-    throw error("bad-shape", "the input has {} features, but the weights of shape {} are for {}", x.size(1),
+  if (x.size(-1) != weights.size(1)) {
+    throw error("bad-shape", "the input has {} features, but the weights of shape {} are for {}", x.size(-1),
                 to_string(b.shape()), weights.size(1))
         .help("check the model's input shape, and the attributes transA and transB");
   }
   if (const float alpha = n.real("alpha", 1); alpha != 1) weights = ops::mul(n.b, weights, alpha);
-  const Shape result{x.size(0), weights.size(0)};
+  Shape result = x.shape();
+  result.back() = weights.size(0);
   if (!c) return ops::dense(n.b, x, weights, {});
   if (broadcast_shapes(result, c.shape()) != result) {
     throw invalid("C has shape {}, which does not fit the product's {}", to_string(c.shape()), to_string(result));
   }
-  if (c.rank() == 2 && c.size(0) != 1) return ops::add(n.b, ops::dense(n.b, x, weights, {}), c);
-  return ops::dense(n.b, x, weights, ops::broadcast_to(n.b, ops::reshape(n.b, c, {c.type().count()}), {result[1]}));
+  if (c.rank() > 1 && c.type().count() != c.size(-1)) return ops::add(n.b, ops::dense(n.b, x, weights, {}), c);
+  return ops::dense(n.b, x, weights, ops::broadcast_to(n.b, ops::reshape(n.b, c, {c.type().count()}), {result.back()}));
 }
 
 OperatorRows matrix_operators() { return kMatrixRows; }

@@ -1,0 +1,1 @@
+firn_tests(import_onnx firn_import_onnx firn_format_onnx)
