@@ -35,6 +35,12 @@ Element grid_for(Interval range, DType dtype) {
   return {dtype, Quant::uniform(scale, std::clamp(zero - 128, -128, 127))};
 }
 
+float short_scale(float scale) {
+  int exponent = 0;
+  const float fraction = std::frexp(scale, &exponent);
+  return std::ldexp(std::ceil(std::ldexp(fraction, 12)), exponent - 12);
+}
+
 Interval span_of(const Element& grid) {
   const auto [least, most] = range_of(grid.dtype);
   const auto real = [&](int64_t stored) {
@@ -64,7 +70,9 @@ Tensor quantize_constant(const Tensor& constant, DType dtype, Interval needed) {
     value = std::isnan(value) ? 0 : Interval{-kHuge, kHuge}.clamp(needed.clamp(value));
     range = range.with(value);
   }
-  return ops::converted(Tensor::from_floats(constant.shape(), values), grid_for(range, dtype));
+  Element grid = grid_for(range, dtype);
+  if (range.width() > 0) grid.quant.scales[0] = short_scale(grid.quant.scale());
+  return ops::converted(Tensor::from_floats(constant.shape(), values), grid);
 }
 
 }  // namespace firn::quantize

@@ -31,6 +31,10 @@ inline constexpr float kHuge = 0x1p40F;
 /// The int8 grid that covers `range` and zero, or the symmetric int16 grid with room for twice that.
 Element grid_for(Interval range, DType dtype);
 
+/// `scale` rounded up to 12 significant bits. Some versions of TFLM multiply two scales in float and others in
+/// double; for two of these, both give the same.
+float short_scale(float scale);
+
 /// The real values that a grid can hold.
 Interval span_of(const Element& grid);
 

@@ -38,7 +38,11 @@ class QuantizeTest : public testing::Test {
   data::Samples samples_for(const Graph& graph, int64_t count) {
     std::vector<std::vector<Tensor>> all(count);
     for (std::vector<Tensor>& sample : all) {
-      for (const Port& port : graph.inputs()) sample.push_back(noise(port.value.shape()));
+      for (const Port& port : graph.inputs()) {
+        // One rare outlier would otherwise decide the error of a small test set.
+        for (float& x : sample.emplace_back(noise(port.value.shape())).mutable_data<float>())
+          x = std::clamp(x, -3.0F, 3.0F);
+      }
     }
     return {count, [all](int64_t index) { return all[index]; }};
   }

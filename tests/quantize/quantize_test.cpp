@@ -1,5 +1,6 @@
 // An int8 grid over normal data has a ratio of about 40 dB, and each further rounding adds as much noise again.
 // The bounds below follow from that.
+#include "ops/fixed_point.h"
 #include "ops/recurrent.h"
 #include "quantize/models.h"
 
@@ -27,7 +28,7 @@ TEST_F(QuantizeTest, MakesAConvolutionalNetworkInt8) {
 }
 
 TEST_F(QuantizeTest, InputGridCoversTheDataExactly) {
-  const Graph graph = finish(dense(input({1, 2}), 1));
+  const Graph graph = finish(dense(input({1, 2}), 2));
   const data::Samples one(1, [](int64_t) { return std::vector{Tensor::from_floats({1, 2}, {-1, 4.1F})}; });
   const Graph integer = quantize(graph, one, options, diagnostics).graph;
   EXPECT_FLOAT_EQ(integer.inputs()[0].value.quant().scale(), 0.02F);
@@ -168,6 +169,26 @@ TEST_F(QuantizeTest, AStateThatTheCallerPassesBackKeepsItsGrid) {
   b.output("score", dense(next, 2));
   const Graph integer = quantized(finish(next)).graph;
   EXPECT_EQ(integer.outputs()[1].value.type(), integer.inputs()[1].value.type());
+}
+
+TEST_F(QuantizeTest, ScalesGiveTheSameMultipliersInFloatAndInDouble) {
+  const Value x = dense(input({4, 8}), 8);
+  const Value leaky = b.add(ops::Unary{ops::Unary::Kind::leaky_relu, 0.1F}, {ops::sub(b, x, dense(x, 8))});
+  const Graph graph = finish(dense(b.add(ops::MatMul{true}, {x, leaky}), 1));
+  options.int16 = true;
+  const Graph integer = quantized(graph).graph;
+  for (const Node* node : {all_of<ops::MatMul>(integer).at(0), all_of<ops::Dense>(integer).back()}) {
+    const float left = node->inputs[0].quant().scale();
+    const float right = node->inputs[1].quant().scale();
+    EXPECT_EQ(double{left * right}, double{left} * right);
+  }
+  const Node& rectifier = *all_of<ops::Unary>(integer).at(0);
+  const float from = rectifier.inputs[0].quant().scale();
+  const float to = rectifier.output().quant().scale();
+  EXPECT_EQ(ops::to_multiplier(from / to), ops::to_multiplier(double{from} / to));
+  for (const Node* node : all_of<ops::Binary>(integer))
+    EXPECT_NE(node->op.as<ops::Binary>()->kind, ops::Binary::Kind::sub);
+  EXPECT_GT(held_out_db(graph, integer), 30);
 }
 
 TEST_F(QuantizeTest, PrunedWeightsStayZero) {

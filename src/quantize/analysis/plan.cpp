@@ -34,7 +34,10 @@ std::optional<Element> Plan::grid(Value value, DType dtype) const {
   const Element* own = find_entry(pinned, value);
   if (own != nullptr && own->dtype == dtype) return *own;
   const Range* range = find_entry(ranges, value);
-  return range != nullptr ? std::optional(grid_for(range->chosen, dtype)) : std::nullopt;
+  if (range == nullptr) return std::nullopt;
+  Element grid = grid_for(range->chosen, dtype);
+  if (range->needs_short_scale) grid.quant.scales[0] = short_scale(grid.quant.scale());
+  return grid;
 }
 
 Precision Plan::precision(Value value) const {

@@ -9,9 +9,10 @@ namespace firn::quantize {
 enum class Precision : uint8_t { int8, int16, float32 };
 
 struct Range {
-  Interval seen;             // in calibration
-  Interval needed;           // beyond this, the readers do not tell values apart
-  Interval chosen;           // for the grid to cover
+  Interval seen;    // in calibration
+  Interval needed;  // beyond this, the readers do not tell values apart
+  Interval chosen;  // for the grid to cover
+  bool needs_short_scale = false;
   bool is_fed_back = false;  // an output that must have exactly that grid, since an input shares it
 };
 

@@ -28,7 +28,11 @@ class RangeChooser {
       Interval& hull = shared[ties_.leader(value)];
       hull = hull.hull(range.chosen);
     }
-    for (auto& [value, range] : ranges_) range.chosen = shared[ties_.leader(value)];
+    const ValueSet multiplied = groups_with_multiplied_scales(graph);
+    for (auto& [value, range] : ranges_) {
+      range.chosen = shared[ties_.leader(value)];
+      range.needs_short_scale = multiplied.contains(ties_.leader(value));
+    }
     return std::move(ranges_);
   }
 
@@ -114,6 +118,19 @@ class RangeChooser {
     while (last > first && alike(last - 1, kPoints - 1)) --last;
     if (first == last) return Interval::everything();
     return {first > 0 ? points[first] : -Interval::kInfinity, last < kPoints - 1 ? points[last] : Interval::kInfinity};
+  }
+
+  /// The leaders of the operands of the kernels that have one scale on each side. See short_scale().
+  ValueSet groups_with_multiplied_scales(const Graph& graph) {
+    ValueSet leaders;
+    for_each_graph(graph, [&](const Graph& part) {
+      for (const Node* node : part.nodes()) {
+        const bool is_single = node->op.as<ops::Dense>() != nullptr && node->output().size(-1) == 1;
+        if (!is_single && node->op.as<ops::MatMul>() == nullptr) continue;
+        for (const Value input : node->inputs) leaders.insert(ties_.leader(input));
+      }
+    });
+    return leaders;
   }
 
   void tie(Value a, Value b) {

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "ops/build.h"
+#include "ops/fixed_point.h"
 #include "quantize/lowering/operators.h"
 #include "quantize/roles.h"
 #include "quantize/weights/weights.h"
@@ -29,6 +30,32 @@ float finest_result_scale(const Node& node, const Values& inputs) {
   if (is_binary(&node, ops::Binary::Kind::squared_difference))
     return 4.01F * std::max(a * a, b * b) / (inputs[0].dtype() == DType::i8 ? 16384.0F : 1.0F);
   return is_binary(&node, ops::Binary::Kind::mul) || node.op.as<ops::MatMul>() != nullptr ? 1.01F * a * b : 0;
+}
+
+// Some versions of TFLM divide scales in float and others in double. In int16 that shows in the results of SUB, RELU,
+// LEAKY_RELU and ABS, so the next two functions avoid the difference.
+
+/// The scale next above `result` for which both ways give the same multipliers.
+float unambiguous_scale(const Node& node, float input, float result) {
+  const auto* unary = node.op.as<ops::Unary>();
+  const float slope = unary != nullptr && unary->kind == ops::Unary::Kind::leaky_relu ? unary->alpha : 1;
+  const auto agrees = [&](float factor, float scale) {
+    const float in_float = input * factor / scale;
+    return ops::to_multiplier(in_float) == ops::to_multiplier(double{input} * factor / scale);
+  };
+  constexpr int kMostSteps = 1 << 18;  // of one bit each; about one in a hundred suits one ratio
+  float scale = result;
+  for (int step = 0; step < kMostSteps; ++step, scale = std::nextafter(scale, Interval::kInfinity)) {
+    if (agrees(1, scale) && agrees(slope, scale)) return scale;
+  }
+  return result;
+}
+
+Value difference_as_sum(Builder& builder, const Node& node, const Values& inputs, const Element& result) {
+  const Value minus_one = builder.constant(Tensor::filled({DType::i16, {}, Quant::uniform(0x1p-14F, 0)}, -16384));
+  const Value negated =
+      builder.add(ops::Binary{ops::Binary::Kind::mul}, {inputs[1], minus_one}, inputs[1].type().element());
+  return builder.add(ops::Binary{ops::Binary::Kind::add, fused_activation(node)}, {inputs[0], negated}, result);
 }
 
 }  // namespace
@@ -98,8 +125,13 @@ std::optional<Value> OperatorLowering::with_own_grids(const Node& node, DType dt
     return added && node.op.as<ops::Softmax>() != nullptr ? softmax_on_finer_grid(node, *added) : added;
   }
   if (!plan_.pinned.contains(result)) {
-    grid->quant.scales[0] = std::max(grid->quant.scale(), finest_result_scale(node, inputs));
+    float& scale = grid->quant.scales[0];
+    scale = std::max(scale, finest_result_scale(node, inputs));
+    const bool divides_scales = node.op.as<ops::Unary>() != nullptr || node.op.as<ops::Clamp>() != nullptr;
+    if (dtype == DType::i16 && divides_scales) scale = unambiguous_scale(node, inputs[0].quant().scale(), scale);
   }
+  if (dtype == DType::i16 && is_binary(&node, ops::Binary::Kind::sub))
+    return difference_as_sum(builder_, node, inputs, *grid);
   return try_add(node, inputs, grid);
 }
 

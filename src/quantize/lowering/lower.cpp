@@ -230,8 +230,10 @@ class GraphLowering {
       const double sqnr_db = sqnr_db_[output] = noise_of(output, home, range->needed).sqnr_db();
       const bool only_moves = selects_elements(node) && node.inputs.size() == 1;
       if (only_moves || output != node.outputs.back()) continue;
+      // An input such as an 8-bit image can be exact, but no computed int8 tensor is better than this.
+      const double best_db = home.dtype() == DType::i8 ? 50 : 98;
       context_.layers.push_back({node.origin.name(), std::string(node.op.name()), home.dtype(), sqnr_db,
-                                 std::max(before.value_or(sqnr_db) - sqnr_db, 0.0)});
+                                 std::max(std::min(before.value_or(sqnr_db), best_db) - sqnr_db, 0.0)});
     }
   }
 

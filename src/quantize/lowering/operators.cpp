@@ -26,7 +26,11 @@ Value OperatorLowering::fetch(Value old, const Element& element) {
 
 std::optional<Element> OperatorLowering::natural_grid(Value old, DType dtype) {
   const Value value = home(old);
-  return value.dtype() == dtype ? value.type().element() : plan_.grid(old, dtype);
+  if (value.dtype() != dtype) return plan_.grid(old, dtype);
+  const Range* range = find_entry(plan_.ranges, old);
+  const float scale = value.quant().scale();
+  const bool is_too_long = range != nullptr && range->needs_short_scale && scale != short_scale(scale);
+  return is_too_long && dtype == DType::i16 ? plan_.grid(old, dtype) : value.type().element();
 }
 
 Values OperatorLowering::lower(const Node& node) {

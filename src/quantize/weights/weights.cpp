@@ -119,7 +119,8 @@ class WeightQuantizer {
       if (range.low > -128.5F * own && range.high < 127.5F * own) return std::max(own, least);
       regridded_ = true;
     }
-    return std::max(range.magnitude() / 127, least);
+    const float scale = std::max(range.magnitude() / 127, least);
+    return layer_.outputs() == 1 ? short_scale(scale) : scale;
   }
 
   /// With one scale where all are equal.
