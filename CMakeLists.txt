@@ -9,6 +9,7 @@ if(GTest_FOUND AND rapidcheck_FOUND)
 endif()
 
 option(FIRN_BUILD_TESTS "Build the tests" ${has_test_libraries})
+option(FIRN_FUZZ "Build the libFuzzer target; see the preset fuzz" OFF)
 option(FIRN_WERROR "Treat compiler warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -21,6 +22,9 @@ include(cmake/embed.cmake)
 
 add_subdirectory(src)
 include(cmake/install.cmake)
+if(FIRN_BUILD_TESTS OR FIRN_FUZZ)
+  add_subdirectory(fuzz)
+endif()
 if(FIRN_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -39,7 +39,10 @@ def residual_network(blocks: int) -> onnx.ModelProto:
 
 def cost(command: list[str], folder: Path) -> tuple[float, float]:
     """CPU seconds and peak MiB. GNU time measures, since a child of Python would inherit Python's peak."""
-    subprocess.run(["time", "-f", "%U %S %M", "-o", "cost.txt", *command], cwd=folder, check=True)
+    timed = ["time", "-f", "%U %S %M", "-o", "cost.txt", *command]
+    done = subprocess.run(timed, cwd=folder, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr)
     user, system, kibibytes = map(float, (folder / "cost.txt").read_text().split())
     return max(user + system, 0.01), kibibytes / 1024
 
@@ -60,7 +63,7 @@ def main() -> int:
             costs = []
             for size in (blocks, 10 * blocks):
                 onnx.save(residual_network(size), folder / "m.onnx")
-                seconds, memory = min(cost([firn, *arguments.split(), "--quiet"], folder) for _ in range(RUNS))
+                seconds, memory = min(cost([firn, *arguments.split()], folder) for _ in range(RUNS))
                 print(f"{job:16} {size * LAYERS_PER_BLOCK:6} layers {seconds:7.2f} s {memory:6.0f} MiB", flush=True)
                 costs.append((seconds, memory))
             worst = max(worst, *(large / small for small, large in zip(*costs, strict=True)))

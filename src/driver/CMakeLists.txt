@@ -1,30 +1,15 @@
-# TEMPORARY: links whichever libraries exist, and lets pending.cpp stand in for stages that have no definition yet.
-function(collect_libraries)
-  get_property(folders DIRECTORY ${PROJECT_SOURCE_DIR}/src PROPERTY SUBDIRECTORIES)
-  foreach(folder IN LISTS folders)
-    if(NOT folder MATCHES "/(driver|cli)$")
-      get_property(targets DIRECTORY ${folder} PROPERTY BUILDSYSTEM_TARGETS)
-      foreach(target IN LISTS targets)
-        get_target_property(type ${target} TYPE)
-        if(type STREQUAL STATIC_LIBRARY)
-          list(APPEND stages ${target})
-        endif()
-      endforeach()
-    endif()
-  endforeach()
-  set(stages ${stages} PARENT_SCOPE)
-endfunction()
-collect_libraries()
-firn_library(driver USES firn_support PRIVATE ${stages})
-foreach(stage import/onnx:import_onnx import/tflite:import_tflite import/tensorflow:import_tensorflow
-        import/keras:import_keras emit/onnx:emit_onnx emit/c:emit passes:optimize passes:optimize_integer
-        quantize:integerize quantize:quantize quantize:validate)
-  string(REPLACE ":" ";" stage ${stage})
-  list(GET stage 0 folder)
-  list(GET stage 1 function)
-  execute_process(COMMAND grep -rqE --include=*.cpp "^[A-Za-z:<>]+ ([a-z]+::)?${function}\\(const (Path|Graph)&" ${PROJECT_SOURCE_DIR}/src/${folder}
-                  RESULT_VARIABLE missing ERROR_QUIET)
-  if(NOT missing AND EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
-    set_property(SOURCE pending.cpp APPEND PROPERTY COMPILE_DEFINITIONS HAS_${function})
-  endif()
-endforeach()
+firn_library(
+  driver
+  USES firn_data firn_import_common firn_report
+  PRIVATE firn_bench
+          firn_custom
+          firn_emit_c
+          firn_emit_onnx
+          firn_emit_tflm
+          firn_import_keras
+          firn_import_onnx
+          firn_import_tensorflow
+          firn_import_tflite
+          firn_passes
+          firn_quantize
+          firn_registrations)

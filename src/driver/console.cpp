@@ -43,7 +43,9 @@ void Console::flush_diagnostics() {
     if (verbosity == Verbosity::quiet && message.severity == Severity::remark) continue;
     const bool about_the_model = message.severity == Severity::error || !message.place.empty();
     if (about_the_model) message.in(subject);
-    err_.text << message.render(err_.colour);
+    // A file that is opened twice would warn twice.
+    const auto [text, is_new] = shown_.insert(message.render(err_.colour));
+    if (is_new) err_.text << *text;
   }
 }
 

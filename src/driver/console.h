@@ -2,6 +2,7 @@
 #pragma once
 
 #include <iosfwd>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -48,6 +49,7 @@ class Console {
   Stream out_;
   Stream err_;
   size_t printed_ = 0;
+  std::set<std::string> shown_;
   bool shows_progress_ = false;
 };
 

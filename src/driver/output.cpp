@@ -20,6 +20,8 @@ std::string file_list(const std::vector<OutputFile>& files) {
 
 }  // namespace
 
+std::string ending_of(const Path& path) { return to_lower(path.extension().string()); }
+
 std::string write_outputs(const std::vector<OutputFile>& files, Console& console) {
   console.diagnostics.stop_on_errors();
   write_files(files);

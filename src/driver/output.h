@@ -11,6 +11,9 @@
 
 namespace firn::driver {
 
+/// ".onnx" for "Model.ONNX".
+std::string ending_of(const Path& path);
+
 /// Writes all the files unless there are errors, and returns the summary's line on them.
 std::string write_outputs(const std::vector<OutputFile>& files, Console& console);
 

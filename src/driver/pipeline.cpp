@@ -4,9 +4,11 @@
 
 #include "custom/registry.h"
 #include "data/npy.h"
-#include "driver/pending.h"
 #include "emit/c/emit_c.h"
 #include "import/keras/import.h"
+#include "import/onnx/import.h"
+#include "import/tensorflow/import.h"
+#include "import/tflite/import.h"
 #include "ir/print.h"
 #include "ir/verify.h"
 #include "passes/passes.h"
@@ -126,7 +128,7 @@ Graph import_model(const Path& path, Format format, const ImportOptions& options
         .help("drop the option");
   }
   console.stage(fmt::format("reading the {} model", to_string(format)));
-  const auto imported = [&](auto importer) {
+  const auto imported = [&](Graph (*importer)(const Path&, const ImportOptions&, Diagnostics&)) {
     return finished("import", importer(path, options, console.diagnostics), console);
   };
   switch (format) {

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "report/names.h"
 #include "report/report.h"
 
 namespace firn::report {
@@ -45,8 +46,8 @@ Json operator_json(const Node& node) {
     outputs.push_back({{"id", output.id()}});
     outputs.back().update(type_json(output.type()));
   }
-  return {{"name", node.origin.name()}, {"op", node.op.name()}, {"inputs", inputs},
-          {"outputs", outputs},         {"macs", node.macs()},  {"constant_bytes", constant_bytes}};
+  return {{"name", node.origin.name()}, {"op", operator_label(node.op)}, {"inputs", inputs},
+          {"outputs", outputs},         {"macs", node.macs()},           {"constant_bytes", constant_bytes}};
 }
 
 void add_graph(const Graph& graph, Json& json) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 
+#include "report/names.h"
 #include "report/report.h"
 #include "support/text.h"
 
@@ -16,8 +17,8 @@ std::string bytes_text(int64_t bytes) { return with_commas(bytes) + " bytes"; }
 std::string percent(double fraction) { return fmt::format("{:.1f}%", 100 * fraction); }
 
 std::string operator_counts(const Graph& graph) {
-  std::map<std::string_view, int64_t> counts;
-  for (const Node* node : graph.nodes()) ++counts[node->op.name()];
+  std::map<std::string, int64_t> counts;
+  for (const Node* node : graph.nodes()) ++counts[operator_label(node->op)];
   std::vector<std::string> parts;
   for (const auto& [name, count] : counts) parts.push_back(fmt::format("{} {}", count, name));
   return parts.empty() ? "none" : join(parts);
@@ -70,16 +71,16 @@ std::string short_name(const Origin& origin) {
 std::vector<Row> node_rows(const Graph& graph) {
   std::vector<Row> rows = {{"#", "operator", "output", "MACs", "name"}};
   for (const Node* node : graph.nodes()) {
-    rows.push_back({std::to_string(rows.size() - 1), std::string(node->op.name()), short_type(node->output().type()),
+    rows.push_back({std::to_string(rows.size() - 1), operator_label(node->op), short_type(node->output().type()),
                     with_commas(node->macs()), short_name(node->origin)});
   }
   return rows;
 }
 
 std::vector<Row> layer_rows(const Report& report) {
-  std::vector<Row> rows = {{"#", "operator", "output", "MACs", "flash", "arena", "name"}};
+  std::vector<Row> rows = {{"#", "kernel", "output", "MACs", "flash", "arena", "name"}};
   for (const c::LayerReport& layer : report.code->program.layers) {
-    rows.push_back({std::to_string(rows.size() - 1), layer.op, short_type(layer.output), with_commas(layer.macs),
+    rows.push_back({std::to_string(rows.size() - 1), layer.kernel, short_type(layer.output), with_commas(layer.macs),
                     with_commas(layer.flash_bytes), with_commas(layer.arena_bytes), short_name(layer.origin)});
   }
   if (!report.benchmark) return rows;

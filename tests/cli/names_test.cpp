@@ -9,7 +9,15 @@ namespace {
 const std::string kHostileName = "*/\n#error in C\n?\?/ %n {0} \x1b[2J </script><img src=a> <!-- \"模型\" \\";
 
 struct HostileNames : ProgramTest {
-  HostileNames() { write_model("h.onnx", kHostileName); }
+  /// firn's ONNX writer would escape the name, so it takes the place of a harmless one afterwards.
+  HostileNames() {
+    const std::string harmless(kHostileName.size(), 'q');
+    write_model("h.onnx", harmless);
+    std::string bytes = read("h.onnx");
+    for (size_t at = 0; (at = bytes.find(harmless, at)) != std::string::npos;)
+      bytes.replace(at, harmless.size(), kHostileName);
+    folder_.write("h.onnx", bytes);
+  }
 };
 
 TEST_F(HostileNames, DoNotBreakTheC) {

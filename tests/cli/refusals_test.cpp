@@ -27,7 +27,7 @@ TEST_F(Refusals, OptionsThatDoNotFitGiveStatusOne) {
   expect_refusal("firn convert m.onnx -o m.bin", 1, ".tflite or .onnx");
   expect_refusal("firn freeze m.onnx -o m.pb", 1, "firn convert");
   expect_refusal("firn compile m.onnx --validate x.npy -o out", 1, "--calibrate");
-  expect_refusal("firn compile $EXAMPLE/model.onnx --ram 1K -o out", 1, "1,024");
+  expect_refusal("firn compile $EXAMPLE/model.onnx --ram 1K -o out", 1, "--ram allows");
 }
 
 TEST_F(Refusals, FilesThatAreNoModelsAreDiagnosed) {

@@ -46,7 +46,7 @@ function layerSection(report) {
   return section("Layers", "Cycles are the cost model's guess; firn bench measures.", table(report.layers, [
     ["#", (_, index) => String(index)],
     ["Name", (layer) => layer.name],
-    ["Kernel", (layer) => layer.kernel || layer.op],
+    ["Kernel", (layer) => layer.kernel],
     ["Output", (layer) => typeText(layer.output)],
     ["MACs", (layer) => layer.macs],
     ["Cycles", (layer) => layer.estimated_cycles],

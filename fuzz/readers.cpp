@@ -1,0 +1,110 @@
+#include "fuzz/readers.h"
+
+#include <algorithm>
+#include <sstream>
+#include <stdexcept>
+
+#include "custom/registry.h"
+#include "data/samples.h"
+#include "driver/commands.h"
+#include "driver/pipeline.h"
+#include "ir/builder.h"
+
+namespace firn::fuzz {
+namespace {
+
+using Read = decltype(Reader::read);
+
+/// Runs `work` with a console that prints nowhere, and keeps its diagnostics.
+void with_console(Diagnostics& diagnostics, const std::function<void(driver::Console&)>& work) {
+  std::ostringstream unread;
+  driver::Console console({unread}, {unread});
+  try {
+    work(console);
+  } catch (const AlreadyReported&) {
+    for (const Diagnostic& message : console.diagnostics.all()) diagnostics.add(message);
+    throw;
+  }
+}
+
+/// Imports and optimizes the model at `model`, or at the fuzzed file itself.
+Read model_reader(const std::string& model = "", const std::vector<std::string>& outputs = {}) {
+  return [=](const Path& file, Diagnostics& diagnostics) {
+    const driver::Request request{
+        .model = {.path = model.empty() ? file : file.parent_path() / model, .outputs = outputs}};
+    with_console(diagnostics, [&](driver::Console& console) {
+      driver::prepare(request, driver::CustomOps::may_be_undefined, console);
+    });
+  };
+}
+
+/// Reads all samples of the fuzzed file, or of its folder, for a model with one input.
+Read sample_reader(const Shape& shape, bool whole_folder = false) {
+  return [=](const Path& file, Diagnostics& diagnostics) {
+    Builder builder;
+    builder.output("a", builder.input("a", {DType::f32, shape}));
+    const Path path = whole_folder ? file.parent_path() : file;
+    const data::Samples samples = data::open_samples(builder.finish(), {path.string()}, "--input", {}, diagnostics);
+    for (int64_t i = 0; i < samples.count(); ++i) static_cast<void>(samples.at(i));
+  };
+}
+
+void read_definitions(const Path& file, Diagnostics& diagnostics) {
+  custom::Registry::load({file.parent_path()}, diagnostics);
+}
+
+void scan_sources(const Path& file, Diagnostics& diagnostics) {
+  const Path folder = file.parent_path();
+  const driver::Request request{.model = {.path = folder / "lstm_int8_tflm.tflite"}, .sources = {folder}};
+  with_console(diagnostics, [&](driver::Console& console) { driver::check(request, console); });
+}
+
+}  // namespace
+
+std::vector<Path> Reader::seeds() const {
+  std::vector<Path> files(std::filesystem::directory_iterator(Path(FIRN_FUZZ_FILES) / "seeds" / name), {});
+  std::ranges::sort(files);
+  return files;
+}
+
+std::span<const Reader> readers() {
+  static const Reader kReaders[] = {
+      {"onnx", "model.onnx", model_reader()},
+      {"tflite", "model.tflite", model_reader()},
+      {"graphdef", "model.pb", model_reader()},
+      {"metagraph", "model.ckpt.meta", model_reader("", {"probs"})},
+      {"checkpoint", "model.ckpt.index", model_reader("model.ckpt.meta", {"probs"})},
+      {"saved_model", "saved_model.pb", model_reader(".")},
+      {"h5", "model.h5", model_reader()},
+      {"keras", "model.keras", model_reader()},
+      {"keras_config", "config.json", model_reader(".")},
+      {"npy", "samples.npy", sample_reader({1, 3})},
+      {"npz", "samples.npz", sample_reader({1, 3})},
+      {"csv", "samples.csv", sample_reader({1, 3})},
+      {"image", "0.png", sample_reader({1, 2, 2, 3}, /*whole_folder=*/true)},
+      {"definition", "mean_pool.toml", read_definitions},
+      {"sources", "resolver.cc", scan_sources},
+  };
+  return kReaders;
+}
+
+Harness::Harness(const Reader& reader) : reader_(reader) {
+  const Path context = Path(FIRN_FUZZ_FILES) / "context" / reader.name;
+  if (exists(context)) copy(context, folder_.path(), std::filesystem::copy_options::recursive);
+}
+
+bool Harness::accepts(std::string_view bytes) const {
+  const Path file = folder_.write(reader_.file, bytes);
+  Diagnostics diagnostics;
+  try {
+    diagnostics.attempt([&] { reader_.read(file, diagnostics); });
+  } catch (const AlreadyReported&) {
+    if (!diagnostics.has_errors()) throw std::logic_error("the reader gave up without an error");
+  }
+  for (const Diagnostic& message : diagnostics.all()) {
+    if (message.code == "internal") throw std::logic_error(message.render());
+  }
+  return !diagnostics.has_errors();
+}
+
+}  // namespace firn::fuzz

@@ -1,0 +1,1 @@
+firn_tests(fuzz firn_fuzz)
