@@ -5,6 +5,8 @@
 #include "ops/detail/activate.h"
 #include "ops/detail/checks.h"
 #include "ops/stored.h"
+#include "support/limits.h"
+#include "support/text.h"
 
 namespace firn::ops {
 namespace {
@@ -62,7 +64,13 @@ Type Pool::infer(Types inputs) const {
   expect_rank(kName, "input", inputs[0], 4);
   expect_real(kName, inputs[0], {DType::i8, DType::i16});
   const Shape& in = inputs[0].shape;
-  return result_like(inputs[0], {in[0], pooled_size(window.y, in[1]), pooled_size(window.x, in[2]), in[3]});
+  Type result = result_like(inputs[0], {in[0], pooled_size(window.y, in[1]), pooled_size(window.x, in[2]), in[3]});
+  // The builder bounds the time that it spends on constants by their multiplications, and a pool has none.
+  if (result.count() * std::min(window.y.size, in[1]) * std::min(window.x.size, in[2]) > limits::kFoldedMacs) {
+    throw error("limit", "pool reads more than {} cells", with_commas(limits::kFoldedMacs))
+        .help("use a smaller window or input");
+  }
+  return result;
 }
 
 void Pool::evaluate(Tensors inputs, Tensor& output) const {

@@ -182,6 +182,7 @@ TEST(Inference, SaysWhatIsWrong) {
   expect(ops::TransposeConv{{{1, INT64_MAX}, {}}}, {image, filter, bias}, "stride");
   expect(ops::Pool{ops::Pool::Kind::max, {{2, 1, 1, 2, 0}, {}}}, {image}, "wholly in the padding");
   expect(ops::Pool{ops::Pool::Kind::max, {{5}, {}}}, {image}, "spans 5 cells");
+  expect(ops::Pool{ops::Pool::Kind::max, {{2000}, {2000}}}, {image.with_shape({1, 4000, 4000, 1})}, "reads more than");
   expect(ops::Unary{ops::Unary::Kind::exp}, {small}, "exp does not take int8");
   expect(ops::Binary{Arithmetic::max}, {small, image.with_element(int8_element(2, 0))}, "one element type");
   expect(ops::Binary{}, {image, bias}, "do not broadcast");
