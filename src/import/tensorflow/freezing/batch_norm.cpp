@@ -44,9 +44,21 @@ class ChannelFolder {
       if (is_batch_norm(graph_[id])) spell_out(id);
       fold(id);
     }
+    for (const NodeId id : nodes_) avoid_grouped_bias(graph_[id]);
   }
 
  private:
+  /// TensorFlow fuses a BiasAdd with the convolution before it, into a CPU kernel that fails if there are groups.
+  void avoid_grouped_bias(Operation& node) const {
+    if (node.op != "BiasAdd" || is_channels_first(node)) return;
+    const Operation& layer = graph_[graph_.source_of(node.input(0))];
+    if (layer.op != "Conv2D") return;
+    const std::optional<Shape> image = shape_of(layer.input(0));
+    const std::optional<Tensor> filter = float_constant(layer.input(1));
+    if (!image || image->empty() || !filter || filter->rank() != 4 || filter->shape()[2] == image->back()) return;
+    node = {node.name, "Add", node.inputs, typed(DataType::f32), node.controls};
+  }
+
   void note_read(Ref ref) { readers_[ref.node] += ref.port == 0 ? 1 : kReadsOtherPort; }
 
   [[nodiscard]] std::optional<Tensor> float_constant(Ref ref) const {

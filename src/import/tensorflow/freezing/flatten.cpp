@@ -21,8 +21,9 @@ class Expansion {
   Expansion(Dataflow& graph, Library& library, NodeId id) : graph_(graph), library_(library), node_(graph[id]) {}
 
   static bool applies(const Operation& node, const Library& library) {
-    return library.has_function(node.op) || node.is({"PartitionedCall", "StatefulPartitionedCall", "IdentityN", "If",
-                                                     "StatelessIf", "While", "StatelessWhile"});
+    return library.has_function(node.op) ||
+           node.is({"PartitionedCall", "StatefulPartitionedCall", "IdentityN", "If", "StatelessIf", "Case",
+                    "StatelessCase", "While", "StatelessWhile"});
   }
 
   void run() {
@@ -46,6 +47,7 @@ class Expansion {
   Inlined expand() {
     if (node_.op == "IdentityN") return {node_.inputs, input_types(), node_.controls};
     if (node_.is({"If", "StatelessIf"})) return expand_if();
+    if (node_.is({"Case", "StatelessCase"})) return expand_case();
     if (node_.is({"While", "StatelessWhile"})) return expand_while();
     const bool by_attribute = !library_.has_function(node_.op);
     const Function& callee = by_attribute ? function("f") : library_.function(node_.op);
@@ -119,14 +121,51 @@ class Expansion {
   }
 
   Inlined expand_if() {
-    const Attributes boolean = typed(DataType::boolean);
     const Ref given = as_condition(node_.input(0), node_.attributes.type("Tcond", DataType::boolean));
-    const Ref condition = add("condition", "Identity", {given}, boolean, node_.controls);
+    const Ref condition = add("condition", "Identity", {given}, typed(DataType::boolean), node_.controls);
+    const Refs arguments(node_.inputs.begin() + 1, node_.inputs.end());
+    return conditional(condition, arguments, input_types(), [&](bool taken, const Refs& inside, NodeId pivot) {
+      return inline_function(function(taken ? "then_branch" : "else_branch"), node_.name + "/", inside, {pivot});
+    });
+  }
+
+  Inlined expand_case() {
+    constexpr size_t kMostBranches = 256;
+    const std::vector<std::string> names = node_.attributes.functions("branches");
+    if (names.empty() || names.size() > kMostBranches) {
+      throw error("limit", "a Case may have 1 to {} branches", kMostBranches).help("use fewer branches");
+    }
+    Refs operands = {add("index", "Identity", {node_.input(0)}, typed(DataType::i32), node_.controls)};
+    operands.insert(operands.end(), node_.inputs.begin() + 1, node_.inputs.end());
+    return cases_from(0, names, operands);
+  }
+
+  /// A chain of conditionals, in which the last branch takes every other index. The index is the first operand.
+  Inlined cases_from(size_t first, const std::vector<std::string>& names, const Refs& operands) {
+    const NodeId gate = add("case", "Identity", {operands.front()}, typed(DataType::i32)).node;
+    const auto call = [&](const Refs& inside, NodeId pivot) {
+      return inline_function(library_.function(names[first]), node_.name + "/", {inside.begin() + 1, inside.end()},
+                             {pivot});
+    };
+    if (first + 1 == names.size()) return call(operands, gate);
+    const Tensor index = Tensor::filled({DType::i32}, static_cast<double>(first));
+    const Ref number = graph_.add_constant(node_.name + "/number", to_raw(index));
+    graph_[number].controls = {gate};
+    std::vector<DataType> types = input_types();
+    types.insert(types.begin(), DataType::i32);
+    const Ref matches = add("Equal", "Equal", {operands.front(), number}, typed(DataType::i32));
+    return conditional(matches, operands, types, [&](bool taken, const Refs& inside, NodeId pivot) {
+      return taken ? call(inside, pivot) : cases_from(first + 1, names, inside);
+    });
+  }
+
+  /// `branch` adds one branch, given the arguments inside it and a node that runs only if it is taken.
+  Inlined conditional(Ref condition, Refs arguments, const std::vector<DataType>& types,
+                      const std::function<Inlined(bool, const Refs&, NodeId)>& branch) {
+    const Attributes boolean = typed(DataType::boolean);
     const NodeId fork = add("Switch", "Switch", {condition, condition}, boolean).node;
-    const std::vector<DataType> types = input_types();
-    Refs arguments;
-    for (size_t k = 1; k < node_.inputs.size(); ++k) {
-      arguments.push_back(add("Switch", "Switch", {node_.inputs[k], condition}, typed(types[k - 1])));
+    for (size_t k = 0; k < arguments.size(); ++k) {
+      arguments[k] = add("Switch", "Switch", {arguments[k], condition}, typed(types[k]));
     }
     Inlined branches[2];
     Ref finished[2];
@@ -134,7 +173,7 @@ class Expansion {
       const std::string name = port == 0 ? "else" : "then";
       const Ref pivot = add(name, "Identity", {{fork, port}}, boolean);
       for (Ref& argument : arguments) argument.port = port;
-      branches[port] = inline_function(function(name + "_branch"), node_.name + "/", arguments, {pivot.node});
+      branches[port] = branch(port == 1, arguments, pivot.node);
       finished[port] = add(name + "_done", "Identity", {pivot}, boolean, branches[port].effects);
     }
     if (branches[0].types != branches[1].types) {

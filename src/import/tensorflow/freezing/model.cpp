@@ -42,10 +42,10 @@ Model load_frozen(const Path& path, const ImportOptions& options, Diagnostics& d
     diagnostics.stop_on_errors();
     resolve_branches(model);  // those that a variable decides
     drop_control_inputs(model);
+    list_inputs(model, diagnostics);  // before folding, so that an input stays even if only its shape is used
     fold_constants(model);
     fold_batch_norms(model);
 
-    list_inputs(model, diagnostics);
     warn_of_training_outputs(model, diagnostics);
     diagnostics.stop_on_errors();
   } catch (Diagnostic& problem) {

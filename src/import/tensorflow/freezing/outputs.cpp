@@ -23,11 +23,36 @@ bool is_label(const Operation& node) {
 
 /// Whether a node serves training, saving or logging, or is of no use as an output for another reason.
 bool is_bookkeeping(const Operation& node) {
-  return node.is({"NoOp", "Assert", "Switch", "Enter", "Exit", "NextIteration", "Shape", "ShapeN", "Size", "Rank"}) ||
+  return node.is({"NoOp", "Assert", "Switch", "Enter", "NextIteration", "Shape", "ShapeN", "Size", "Rank"}) ||
          std::ranges::any_of(std::initializer_list<std::string_view>{"Apply", "Assign", "Summary", "Save", "Restore",
                                                                      "Enqueue", "Grad", "Checkpoint"},
                              [&](std::string_view part) { return has_part(node.op, part); }) ||
          node.name.starts_with("gradients") || has_part(node.name, "/gradients");
+}
+
+bool is_data_source(const Operation& node) {
+  const bool is_data = node.output_type(0) != DataType::boolean && node.output_type(0) != DataType::string;
+  return (node.is({"Placeholder", "PlaceholderWithDefault"}) && is_data) || has_part(node.op, "GetNext") ||
+         has_part(node.op, "Dequeue") || node.op.starts_with("Decode");
+}
+
+/// By node: whether it is computed from the values, and not just the shape, of a node that `is_source`.
+std::vector<bool> downstream_of(const Dataflow& graph, const std::function<bool(const Operation&)>& is_source) {
+  std::vector<std::vector<NodeId>> readers(graph.size());
+  std::vector<NodeId> pending;
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (is_source(graph[id])) pending.push_back(id);
+    if (graph[id].op == "Shape") continue;
+    for (const Ref input : graph[id].inputs) readers[input.node].push_back(id);
+  }
+  std::vector<bool> reached(graph.size());
+  while (!pending.empty()) {
+    const NodeId id = pending.back();
+    pending.pop_back();
+    if (!reached[id]) pending.insert(pending.end(), readers[id].begin(), readers[id].end());
+    reached[id] = true;
+  }
+  return reached;
 }
 
 struct Candidates {
@@ -36,36 +61,30 @@ struct Candidates {
 };
 
 Candidates output_candidates(const Dataflow& graph) {
-  Refs all;
-  for (NodeId id = 0; id < graph.size(); ++id) all.push_back({id, 0});
   std::vector<bool> is_read(graph.size());
-  std::vector<bool> from_input(graph.size());
-  std::vector<bool> from_training(graph.size());
   std::set<NodeId> predictions;
-  const std::vector<NodeId> order = needed(graph, all, Edges::data);
-  for (const NodeId id : order) {
+  bool has_variables = false;
+  for (NodeId id = 0; id < graph.size(); ++id) {
     const Operation& node = graph[id];
-    const bool is_data = node.output_type(0) != DataType::boolean && node.output_type(0) != DataType::string;
-    from_input[id] = (node.op == "Placeholder" && is_data) || has_part(node.op, "GetNext") ||
-                     has_part(node.op, "Dequeue") || node.op.starts_with("Decode");
-    from_training[id] = is_loss(node) || (is_label(node) && id > 0);
-    for (const Ref input : node.inputs) {
-      from_input[id] = from_input[id] || (from_input[input.node] && node.op != "Shape");
-      from_training[id] = from_training[id] || from_training[input.node];
-    }
     for (const NodeId input : dependencies_of(node, Edges::all)) is_read[input] = true;
     if (is_loss(node) && node.op != "L2Loss") predictions.insert(node.input(0).node);
     if (node.is({"Softmax", "ArgMax"})) predictions.insert(id);
+    has_variables |= is_variable(node);
   }
+  const std::vector<bool> from_input = downstream_of(graph, is_data_source);
+  const std::vector<bool> from_training =
+      downstream_of(graph, [&](const Operation& node) { return is_loss(node) || (has_variables && is_label(node)); });
+
   Candidates candidates;
+  std::vector<std::string> loose_ends;  // results of loops and conditionals, of which many go unread
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Operation& node = graph[id];
     if (!from_input[id] || from_training[id] || node.inputs.empty() || is_bookkeeping(node)) continue;
-    // The ends of a conditional's branches that nothing reads, such as batch statistics.
-    const bool is_end = !is_read[id] && node.op != "Merge" && graph[graph.source_of({id, 0})].op != "Switch";
-    if (is_end) candidates.ends.push_back(node.name);
-    if (is_end || predictions.contains(id)) candidates.likely.push_back(node.name);
+    const bool is_loose = graph[graph.source_of({id, 0})].is({"Merge", "Switch", "Exit"});
+    if (!is_read[id]) (is_loose ? loose_ends : candidates.ends).push_back(node.name);
+    if ((!is_read[id] && !is_loose) || predictions.contains(id)) candidates.likely.push_back(node.name);
   }
+  if (candidates.ends.empty() && !has_variables) candidates = {loose_ends, loose_ends};
   if (candidates.likely.size() > kMostCandidates) {
     candidates.likely.erase(candidates.likely.begin(), candidates.likely.end() - kMostCandidates);
   }

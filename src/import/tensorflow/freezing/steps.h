@@ -10,7 +10,7 @@ enum class Purpose : uint8_t;
 
 // flatten.cpp
 
-/// Inlines the calls that `roots` need, and spells If and While with Switch, Merge and frames. What follows has
+/// Inlines the calls that `roots` need, and spells If, Case and While with Switch, Merge and frames. What follows has
 /// only that one form of control flow to deal with.
 void flatten(Dataflow& graph, Library& library, const Refs& roots);
 /// The tensor that stands for `ref` since its node was flattened.

@@ -132,6 +132,12 @@ std::vector<std::string> Attributes::strings(std::string_view key) const {
 
 std::string Attributes::function(std::string_view key) const { return find(key).func().name(); }
 
+std::vector<std::string> Attributes::functions(std::string_view key) const {
+  std::vector<std::string> names;
+  for (const auto& listed : find(key).list().func()) names.push_back(listed.name());
+  return names;
+}
+
 Attributes& Attributes::set_integer(const std::string& key, int64_t value) {
   replace(key).set_i(value);
   return *this;

@@ -37,6 +37,7 @@ class Attributes {
   [[nodiscard]] std::vector<std::string> strings(std::string_view key) const;
   /// The name of the function that an attribute refers to, or "".
   [[nodiscard]] std::string function(std::string_view key) const;
+  [[nodiscard]] std::vector<std::string> functions(std::string_view key) const;
 
   Attributes& set_integer(const std::string& key, int64_t value);
   Attributes& set_flag(const std::string& key, bool value);

@@ -102,9 +102,9 @@ LocatedModel open_graph(const Path& path, std::optional<Path> checkpoint) {
   if (bytes.starts_with("version https://git-lfs")) {
     throw error("not-a-model", "this is a Git LFS pointer, not the model").in(path.string()).help("run `git lfs pull`");
   }
-  throw error("bad-file", "this is not a complete TensorFlow graph: the file is damaged or cut short")
-      .in(path.string())
-      .help("export, copy or download it again");
+  Diagnostic problem = error("bad-file", "this is not a complete TensorFlow graph: the file is damaged or cut short");
+  if (std::string where = text_syntax_error(bytes); !where.empty()) problem.note(std::move(where));
+  throw problem.in(path.string()).help("export, copy or download it again");
 }
 
 }  // namespace

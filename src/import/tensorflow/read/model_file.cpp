@@ -12,14 +12,19 @@
 namespace firn::tensorflow {
 namespace {
 
-bool parse_text(const std::string& bytes, google::protobuf::Message& message) {
+struct FirstTextError : google::protobuf::io::ErrorCollector {
+  std::string text;
+
+  void AddError(int line, int /*column*/, const std::string& message) override {
+    if (text.empty()) text = fmt::format("line {}: {}", line + 1, message);
+  }
+};
+
+bool parse_text(const std::string& bytes, google::protobuf::Message& message, FirstTextError& errors) {
   constexpr int kDeepestMessage = 100;
-  struct Quiet : google::protobuf::io::ErrorCollector {
-    void AddError(int /*line*/, int /*column*/, const std::string& /*message*/) override {}
-  } quiet;
   if (bytes.find('\0') != std::string::npos) return false;
   google::protobuf::TextFormat::Parser parser;
-  parser.RecordErrorsTo(&quiet);
+  parser.RecordErrorsTo(&errors);
   parser.AllowUnknownField(true);
   parser.SetRecursionLimit(kDeepestMessage);
   return parser.ParseFromString(bytes, &message);
@@ -60,9 +65,10 @@ ModelFile describe_file(wire::MetaGraph&& parsed, bool is_saved_model, int64_t b
 
 std::optional<ModelFile> parse_model_file(const std::string& bytes) {
   const google::protobuf::LogSilencer silence;
+  FirstTextError ignored;
   for (const bool text : {false, true}) {
     const auto parse = [&](google::protobuf::Message& message) {
-      return text ? parse_text(bytes, message) : message.ParseFromString(bytes);
+      return text ? parse_text(bytes, message, ignored) : message.ParseFromString(bytes);
     };
     if (wire::MetaGraph meta; parse(*meta.mutable_graph_def()) && is_plausible(meta.graph_def())) {
       return describe_file(std::move(meta), false, std::ssize(bytes));
@@ -78,10 +84,19 @@ std::optional<ModelFile> parse_model_file(const std::string& bytes) {
   return std::nullopt;
 }
 
+std::string text_syntax_error(const std::string& bytes) {
+  const google::protobuf::LogSilencer silence;
+  wire::Graph graph;
+  FirstTextError first;
+  if (!bytes.empty() && std::isalpha(static_cast<unsigned char>(bytes.front())) != 0) parse_text(bytes, graph, first);
+  return first.text;
+}
+
 std::optional<std::string> parse_checkpoint_state(const std::string& bytes) {
   const google::protobuf::LogSilencer silence;
   wire::CheckpointState state;
-  if (!parse_text(bytes, state) || state.model_checkpoint_path().empty()) return std::nullopt;
+  FirstTextError ignored;
+  if (!parse_text(bytes, state, ignored) || state.model_checkpoint_path().empty()) return std::nullopt;
   return state.model_checkpoint_path();
 }
 

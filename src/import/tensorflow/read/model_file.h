@@ -27,6 +27,9 @@ struct ModelFile {
 /// Nothing if `bytes` are none of those.
 std::optional<ModelFile> parse_model_file(const std::string& bytes);
 
+/// Where a file in text form goes wrong; empty for any other file.
+std::string text_syntax_error(const std::string& bytes);
+
 /// The path that a `checkpoint` file gives for the newest checkpoint; nothing if `bytes` are not such a file.
 std::optional<std::string> parse_checkpoint_state(const std::string& bytes);
 

@@ -1,0 +1,1 @@
+firn_tests(import_tensorflow firn_import_tensorflow)
