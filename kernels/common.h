@@ -14,10 +14,13 @@
 #endif
 #define FIRN_INLINE static inline __attribute__((always_inline, unused))
 #define FIRN_ALIGNED __attribute__((aligned(4)))
+/* Keeps a compiler from computing addresses ahead of time, which it would keep on the stack. */
+#define FIRN_FORGET(pointer) __asm volatile("" : "+r"(pointer))
 #else
 #define FIRN_KERNEL static
 #define FIRN_INLINE static inline
 #define FIRN_ALIGNED
+#define FIRN_FORGET(pointer) (void)(pointer)
 #endif
 
 /* Before a loop: unroll it n times, or wholly if it has no more steps than that. */

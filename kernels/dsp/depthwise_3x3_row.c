@@ -17,6 +17,7 @@
 #define FIRN_INPUT_ZERO (-128)
 #define FIRN_OFFSET (-255) /* twice the output's zero point, plus 1 */
 #define FIRN_NEGATIVE 1
+#define FIRN_SHIFTS_LEFT 0
 #define FIRN_LOW (-128)
 #define FIRN_HIGH 127
 

@@ -9,6 +9,7 @@
 #define FIRN_SELF firn_dsp_depthwise_pixel
 #define FIRN_ODD 1 /* whether the number of taps, at least two, is odd */
 #define FIRN_NEGATIVE 1
+#define FIRN_SHIFTS_LEFT 0
 #define FIRN_LOW (-128)
 #define FIRN_HIGH 127
 

@@ -11,6 +11,7 @@
 #define FIRN_LOOPS 1  /* whether the depth takes more than one round of them */
 #define FIRN_SCALED 0 /* see dsp/patches.h */
 #define FIRN_NEGATIVE 1
+#define FIRN_SHIFTS_LEFT 0
 #define FIRN_LOW (-128)
 #define FIRN_HIGH 127
 

@@ -4,6 +4,7 @@
 #define FIRN_SELF firn_dense
 #define FIRN_SELF_DOT firn_dense_dot
 #define FIRN_BLOCK 8
+#define FIRN_STEPS 1     /* of the plain inner loop, unrolled */
 #define FIRN_FOLDS 0     /* whether the input comes in pieces, with the sums kept in `partial` between them */
 #define FIRN_SUM_SHIFT 0 /* the sums, and the biases, are this many bits too far left */
 #define FIRN_LOW (-128)
@@ -12,9 +13,9 @@
 #define FIRN_DOT FIRN_SELF_DOT
 
 FIRN_INLINE void FIRN_SELF_DOT(int32_t* sums, const int8_t* weights, const int8_t* input, int32_t count) {
-  FIRN_UNROLL(4)
-  for (int32_t k = 0; k < count; ++k, weights += FIRN_BLOCK) {
-    const int32_t x = input[k];
+  FIRN_UNROLL(FIRN_STEPS)
+  for (const int8_t* const end = input + count; input != end; weights += FIRN_BLOCK) {
+    const int32_t x = *input++;
     FIRN_UNROLL(8)
     for (int32_t i = 0; i < FIRN_BLOCK; ++i) sums[i] += x * weights[i];
   }

@@ -4,8 +4,9 @@
 #include "thumb1/layer.h"
 
 #define FIRN_SELF firn_thumb1_outputs
-#define FIRN_PAIRED 0   /* whether every other word of the sums is another pixel's */
-#define FIRN_NEGATIVE 1 /* whether the clamp lets negative results through */
+#define FIRN_PAIRED 0      /* whether every other word of the sums is another pixel's */
+#define FIRN_NEGATIVE 1    /* whether the clamp lets negative results through */
+#define FIRN_SHIFTS_LEFT 0 /* whether some right shifts are not positive; those shift left first, and round once */
 
 /* clang-format off */
 
@@ -43,6 +44,17 @@ FIRN_NAKED void FIRN_SELF(FIRN_UNUSED const firn_thumb1_layer *layer, FIRN_UNUSE
       "ldm r0!, {r4-r6}\n"
       "add r3, r8\n"
       "adds r3, r4\n"
+      ".if " FIRN_TEXT(FIRN_SHIFTS_LEFT) "\n"
+      "negs r4, r6\n"
+      "bmi 7f\n"
+      "lsls r3, r4\n"
+      "uxth r7, r5\n"
+      "lsrs r5, #16\n"
+      "asrs r4, r3, #16\n"
+      "b 4f\n"
+      "7:\n"
+      "cmp r3, #0\n"
+      ".endif\n"
       ".if " FIRN_TEXT(FIRN_NEGATIVE) " - 1\n"
       "bmi 5f\n"
       ".endif\n"
@@ -86,13 +98,15 @@ FIRN_NAKED void FIRN_SELF(FIRN_UNUSED const firn_thumb1_layer *layer, FIRN_UNUSE
       "lsrs r3, #1\n"
       "lsls r5, #1\n"
       "adds r5, r3\n"
-      "asrs r3, r5, #31\n" /* ties away from zero */
-      "adds r5, r3\n"
       "mov r6, lr\n"
       "subs r6, #1\n"
+      "bmi 8f\n"
+      "asrs r3, r5, #31\n" /* ties away from zero */
+      "adds r5, r3\n"
       "asrs r5, r6\n"
       "asrs r3, r5, #1\n"
       "subs r5, r3\n"
+      "8:\n"
       "mov r3, r9\n"
       "asrs r3, #1\n"
       "adds r5, r3\n"

@@ -125,8 +125,8 @@ Program emit_with(const Graph& graph, const Options& options, const Context& con
   const InvokeBody body = write_invoke_body(actions, plan, options.timing_hooks ? name + "_on_layer" : "", module);
   std::string functions = write_accessors(graph, actions, plan, name, module);
   functions +=
-      fmt::format("\nint {}_invoke(void *arena) {{\n  uint8_t *const memory = (uint8_t *)arena;\n{}{}  return 0;\n}}\n",
-                  name, body.text, actions.actions.empty() ? "  (void)memory;\n" : "");
+      fmt::format("\nint {}_invoke(void *arena) {{\n  uint8_t *memory = (uint8_t *)arena;\n{}{}  return 0;\n}}\n", name,
+                  body.text, actions.actions.empty() ? "  (void)memory;\n" : "");
   if (options.self_test) functions += write_self_test(graph, name, module);
 
   const std::string code = module.text() + "\n" + functions;

@@ -114,6 +114,7 @@ class InvokeWriter {
       line(fmt::format("/* {}: {} {} */", index, action.node->op.name(), comment_text(action.node->origin.name())));
     }
     if (!hook_.empty()) line(fmt::format("{}({});", hook_, index));
+    line("FIRN_FORGET(memory);");
     line(action.kernel.can_fail ? fmt::format("if ({} != 0) return 1;", call) : call + ";");
   }
 

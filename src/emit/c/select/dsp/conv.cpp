@@ -136,7 +136,7 @@ Kernel windowed(const WeightedLayer& layer, const Tiling& tiling) {
 
 std::optional<Kernel> select_conv(const Node& node, const Context& context) {
   const std::optional<WeightedLayer> layer = WeightedLayer::of(node);
-  if (!layer || layer->form == WeightedLayer::Form::dense || layer->group_channels() < 2 || !layer->shifts_right()) {
+  if (!layer || layer->form == WeightedLayer::Form::dense || layer->group_channels() < 2) {
     return std::nullopt;
   }
   const Tiling tiling = choose_tiling(*layer, context);

@@ -96,7 +96,7 @@ std::optional<Kernel> select_dense(const Node& node, const Context& context) {
   // Taking the input in pieces saves RAM, which is worth the slower loop where the input is large.
   constexpr int64_t kLargeInput = 1024;
   const bool saves_ram = std::holds_alternative<Fold>(shared.access) && layer->depth() >= kLargeInput;
-  if (saves_ram || layer->output_channels < kDotChannels || !layer->shifts_right()) return shared;
+  if (saves_ram || layer->output_channels < kDotChannels) return shared;
   return in_assembly(*layer, context);
 }
 

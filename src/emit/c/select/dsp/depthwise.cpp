@@ -8,8 +8,7 @@ namespace {
 
 std::optional<WeightedLayer> as_depthwise(const Node& node) {
   std::optional<WeightedLayer> layer = WeightedLayer::of(node);
-  const bool fits =
-      layer && layer->form == WeightedLayer::Form::depthwise && layer->group_channels() == 1 && layer->shifts_right();
+  const bool fits = layer && layer->form == WeightedLayer::Form::depthwise && layer->group_channels() == 1;
   return fits ? layer : std::nullopt;
 }
 

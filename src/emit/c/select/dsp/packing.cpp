@@ -15,7 +15,10 @@ void Stream::four_scales(const WeightedLayer& layer, int64_t first) {
 }
 
 Bindings clamp_macros(const WeightedLayer& layer) {
-  return {{"FIRN_NEGATIVE", layer.keeps_negatives() ? 1 : 0}, {"FIRN_LOW", layer.low}, {"FIRN_HIGH", layer.high}};
+  return {{"FIRN_NEGATIVE", layer.keeps_negatives() ? 1 : 0},
+          {"FIRN_SHIFTS_LEFT", layer.shifts_right() ? 0 : 1},
+          {"FIRN_LOW", layer.low},
+          {"FIRN_HIGH", layer.high}};
 }
 
 bool Packer::fits_scaled(const WeightedLayer& layer) {

@@ -25,7 +25,8 @@ inline int64_t doubled_mantissa(const WeightedLayer& layer, int64_t channel) {
   return 2LL * layer.multipliers[channel].mantissa;
 }
 inline int64_t shift_less_one(const WeightedLayer& layer, int64_t channel) {
-  return -layer.multipliers[channel].exponent - 1;
+  const int32_t exponent = layer.multipliers[channel].exponent;
+  return exponent < 0 ? -exponent - 1 : 0x80 + exponent;
 }
 inline int64_t rounding_offset(const WeightedLayer& layer) { return 2 * layer.output_zero + 1; }
 Bindings clamp_macros(const WeightedLayer& layer);

@@ -61,7 +61,7 @@ std::optional<Kernel> select_int8_arithmetic(const Node& node, const Context& co
   const Bindings macros = {{"FIRN_PERIOD", period},
                            {"FIRN_COMBINE", "(" + combined + ")"},
                            {"FIRN_MANTISSA", multiplier.mantissa},
-                           {"FIRN_EXPONENT", fmt::format("({})", std::min(multiplier.exponent, 31))},
+                           {"FIRN_EXPONENT", fmt::format("({})", multiplier.exponent)},
                            {"FIRN_ZERO", fmt::format("({})", result.quant.zero_point())},
                            {"FIRN_LOW", fmt::format("({})", low)},
                            {"FIRN_HIGH", high}};

@@ -15,7 +15,8 @@ Kernel conv_kernel(WeightedLayer layer, InnerKernel inner, int64_t tile, int64_t
   kernel.define = [layer = std::move(layer), inner = std::move(inner)](Module& module) {
     Bindings macros = layer.conv_macros();
     const std::string constants = inner.define(module, layer, macros);
-    const int64_t code_bytes = layer.is_padded() ? 620 : 330;
+    const int64_t code_bytes =
+        (layer.taps() == 1 ? 170 : 300) + (layer.is_padded_x() ? (layer.window.y.size > 1 ? 320 : 120) : 0);
     return fmt::format("{}(&{}, $in0, $ring, $out0, $first, $end, $scratch)",
                        module.function("portable/int8_conv.c", macros, code_bytes), constants);
   };
@@ -67,7 +68,8 @@ Kernel dense_kernel(WeightedLayer layer, InnerKernel inner, int64_t block, int64
                        {"FIRN_LOW", fmt::format("({})", layer.low)},
                        {"FIRN_HIGH", layer.high}};
     const std::string constants = inner.define(module, layer, macros);
-    return fmt::format("{}(&{}, $in0, $out0, {})", module.function("portable/int8_dense.c", macros, 360), constants,
+    return fmt::format("{}(&{}, $in0, $out0, {})",
+                       module.function("portable/int8_dense.c", macros, 360 + inner.inlined_code_bytes), constants,
                        range);
   };
   return kernel;

@@ -11,6 +11,7 @@ struct InnerKernel {
   int64_t cycles = 0;
   /// Adds the layer's constants and returns their name, and adds the family's bindings to the driver's macros.
   std::function<std::string(Module& module, const WeightedLayer& layer, Bindings& macros)> define;
+  int64_t inlined_code_bytes = 0;  // that its bindings add to a dense driver
 };
 
 /// Through kernels/portable/int8_conv.c, for `tile` pixels at a time.

@@ -53,7 +53,7 @@ std::optional<Kernel> select_table(const Node& node, const Context& context) {
   const auto define = [table, index, gathers](Module& module) {
     const std::string lookup = gathers
                                    ? module.function("helium/lookup.c", {}, 28)
-                                   : module.function("portable/lookup.c", {{"FIRN_OUT", c_type(table.dtype())}}, 32);
+                                   : module.function("portable/lookup.c", {{"FIRN_OUT", c_type(table.dtype())}}, 100);
     return fmt::format("{}({}, $in{}, $out0, $count)", lookup, module.array(table), *index);
   };
   return Kernel{
@@ -63,7 +63,7 @@ std::optional<Kernel> select_table(const Node& node, const Context& context) {
                                  ? std::vector<size_t>{0, 1}
                                  : std::vector<size_t>{*index}},
       .write_lead = 0,
-      .stack_bytes = 16,
+      .stack_bytes = 40,
       .cycles = (gathers ? 2 : 8) * count};
 }
 

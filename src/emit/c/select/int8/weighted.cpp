@@ -63,12 +63,15 @@ Kernel plain_depthwise(const WeightedLayer& layer, Isa isa) {
   return depthwise_kernel(layer, {"depthwise", plain_cycles(layer, isa) + walking, define}, isa);
 }
 
-Kernel plain_dense(const WeightedLayer& layer, Isa isa) {
-  const int64_t block = channel_block(layer.output_channels, isa == Isa::thumb1 ? 4 : 8);
-  const auto define = [block](Module& module, const WeightedLayer& layer, Bindings& /*macros*/) {
+Kernel plain_dense(const WeightedLayer& layer, const Context& context) {
+  constexpr int64_t kLargeLayer = 8192;  // weights, beside which an unrolled loop takes little flash
+  const int64_t block = channel_block(layer.output_channels, context.isa == Isa::thumb1 ? 4 : 8);
+  const int64_t steps = !context.save_flash && std::ssize(layer.weights) >= kLargeLayer ? 16 : 1;
+  const auto define = [block, steps](Module& module, const WeightedLayer& layer, Bindings& macros) {
+    macros.emplace_back("FIRN_STEPS", steps);
     return TileConstants::interleaved(layer, block, 1).define(module, layer);
   };
-  return dense_kernel(layer, {"dense", plain_cycles(layer, isa), define}, block, 1);
+  return dense_kernel(layer, {"dense", plain_cycles(layer, context.isa), define, 14 * block * (steps - 1)}, block, 1);
 }
 
 }  // namespace
@@ -78,7 +81,7 @@ std::optional<Kernel> select_int8_weighted(const Node& node, const Context& cont
   if (!layer) return std::nullopt;
   switch (layer->form) {
     case WeightedLayer::Form::dense:
-      return plain_dense(*layer, context.isa);
+      return plain_dense(*layer, context);
     case WeightedLayer::Form::pointwise:
       return plain_pointwise(*layer, context.isa);
     case WeightedLayer::Form::depthwise:

@@ -80,7 +80,8 @@ std::string Geometry::define(Module& module, int32_t input_zero) const {
 }
 
 ops::Multiplier normalized(ops::Multiplier multiplier) {
-  return multiplier.mantissa == 0 ? ops::Multiplier{1 << 30, -31} : multiplier;
+  return multiplier.mantissa == 0 ? ops::Multiplier{1 << 30, -31}
+                                  : ops::Multiplier{multiplier.mantissa, std::min(multiplier.exponent, 31)};
 }
 
 std::optional<WeightedLayer> WeightedLayer::of(const Node& node) {
@@ -181,7 +182,7 @@ std::string TileConstants::define(Module& module, const WeightedLayer& layer) co
   std::vector<int64_t> exponents;
   for (const ops::Multiplier& multiplier : std::span(layer.multipliers).first(uniform ? 1 : layer.multipliers.size())) {
     mantissas.push_back(multiplier.mantissa);
-    exponents.push_back(std::min(multiplier.exponent, 31));
+    exponents.push_back(multiplier.exponent);
   }
   module.include("portable/int8_tile.h");
   return module.object("firn_tile_layer",

@@ -57,7 +57,7 @@ struct WeightedLayer : Geometry {
   [[nodiscard]] int8_t weight(int64_t channel, int64_t index) const {
     return index < depth() ? weights[channel * depth() + index] : int8_t{0};
   }
-  /// Whether every multiplier ends in a right shift, as all but freak ones do.
+  /// Whether every multiplier ends in a right shift, as most do.
   [[nodiscard]] bool shifts_right() const;
   [[nodiscard]] bool has_one_multiplier() const;
   /// Whether the clamp lets negative results through, for which rounding ties upward would be wrong.
@@ -66,7 +66,8 @@ struct WeightedLayer : Geometry {
   [[nodiscard]] Bindings conv_macros() const;
 };
 
-/// The same factor with a mantissa of at least 2^30; zero becomes a factor that rounds every sum to zero.
+/// The same factor with a mantissa of at least 2^30 and an exponent of at most 31; zero becomes a factor that rounds
+/// every sum to zero.
 ops::Multiplier normalized(ops::Multiplier multiplier);
 
 /// The layer's weights as a firn_tile_layer (kernels/portable/int8_tile.h) wants them, `block` channels together.

@@ -39,7 +39,10 @@ std::string define_layers(Module& module, const WeightedLayer& layer, int64_t gr
 
 std::string outputs_function(Module& module, const WeightedLayer& layer, bool paired) {
   return module.function("thumb1/outputs.c",
-                         {{"FIRN_PAIRED", paired ? 1 : 0}, {"FIRN_NEGATIVE", layer.keeps_negatives() ? 1 : 0}}, 164);
+                         {{"FIRN_PAIRED", paired ? 1 : 0},
+                          {"FIRN_NEGATIVE", layer.keeps_negatives() ? 1 : 0},
+                          {"FIRN_SHIFTS_LEFT", layer.shifts_right() ? 0 : 1}},
+                         164);
 }
 
 /// Blocks of channels by depth, both filled up, with 128 added to each weight.
@@ -126,8 +129,8 @@ Kernel dense(const WeightedLayer& layer) {
 
 std::optional<Kernel> select_product(const Node& node, const Context& /*context*/) {
   const std::optional<WeightedLayer> layer = WeightedLayer::of(node);
-  if (layer && layer->form == WeightedLayer::Form::dense) return dense(*layer);
-  if (!layer || !layer->shifts_right()) return std::nullopt;
+  if (!layer) return std::nullopt;
+  if (layer->form == WeightedLayer::Form::dense) return dense(*layer);
   return layer->form == WeightedLayer::Form::pointwise ? pointwise(*layer) : conv(*layer);
 }
 
@@ -135,7 +138,7 @@ std::optional<Kernel> select_depthwise(const Node& node, const Context& /*contex
   constexpr int64_t kMostTaps = 128;  // unrolled, they must stay within a branch's reach
   const std::optional<WeightedLayer> layer = WeightedLayer::of(node);
   const bool fits = layer && layer->form == WeightedLayer::Form::depthwise && layer->group_channels() == 1 &&
-                    layer->shifts_right() && layer->taps() <= kMostTaps;
+                    layer->taps() <= kMostTaps;
   return fits ? std::optional(depthwise(*layer)) : std::nullopt;
 }
 
