@@ -22,7 +22,9 @@ foreach(archive IN LISTS archives)
   endforeach()
 endforeach()
 # Checksums stop most changes to an archive, so its configuration is also fuzzed on its own.
-file(ARCHIVE_EXTRACT INPUT ${unpacked}/keras3_nested.keras DESTINATION ${unpacked}/nested)
+if(EXISTS ${unpacked}/keras3_nested.keras)
+  file(ARCHIVE_EXTRACT INPUT ${unpacked}/keras3_nested.keras DESTINATION ${unpacked}/nested)
+endif()
 
 firn_gather(seeds/onnx ${tests}/*/data/*.onnx ${examples}/*/*.onnx)
 firn_gather(seeds/tflite ${tests}/*/data/*.tflite)
