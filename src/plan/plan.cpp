@@ -104,19 +104,28 @@ class Search {
                        [&](const Step& step) { return step.writes[0] == all; });
   }
 
-  /// False if these steps cannot take turns, and so neither can any longer chain.
+  /// False if these steps cannot take turns, or are too many to; the same then goes for any longer chain.
   bool add_fusions_of(size_t first, size_t last) {
     int64_t unfused_bytes = 0;
     int64_t tile = 1;
     bool branches = false;
+    int64_t most_rows = 1;
+    int64_t all_rows = 0;
     for (size_t index = first; index <= last; ++index) {
       const Step& step = problem_.steps[index];
       unfused_bytes = std::max(unfused_bytes, singles_[index].stage.bytes_in_use);
       if (step.row_pixels % step.tile != 0) tile = std::max(tile, step.tile);
       branches |= step.reads.size() > 1;
+      most_rows = std::max(most_rows, step.rows);
+      all_rows += step.rows;
     }
+    // Every turn costs flash, and time here, so long sequences go many rows at a time.
+    constexpr int64_t kMostTurnsOfAStep = 256;
+    constexpr int64_t kMostTurns = 2048;
+    const int64_t fewest = round_up(most_rows, kMostTurnsOfAStep) / kMostTurnsOfAStep;
+    if (all_rows / fewest > kMostTurns) return false;
     // Several rows in a turn pay only where single rows leave the kernels' tiles partly empty.
-    for (int64_t rows = 1; rows <= std::min<int64_t>(tile, 4); ++rows) {
+    for (int64_t rows = fewest; rows < fewest + std::min<int64_t>(tile, 4); ++rows) {
       for (const bool longest_first : {false, true}) {
         if (longest_first && !branches) continue;
         const Fusion fusion{first, last, rows, longest_first};
