@@ -127,6 +127,16 @@ class KernelRules {
     }
   }
 
+  /// The kernel shifts its operands left, and can only scale their sum down again.
+  void check_sum(const TensorInfo& data) const {
+    if (data.type == TensorType::int32 || input(1).quant.empty() || output().quant.empty()) return;
+    const float headroom = data.type == TensorType::int16 ? 0x1p14F : 0x1p19F;
+    if (std::max(data.quant.scale(), input(1).quant.scale()) >= headroom * output().quant.scale()) {
+      throw error("tflm-quantization", "TFLM's {} aborts where the result's scale is so much finer than an operand's",
+                  op_.kind());
+    }
+  }
+
   void check_quantization(const TensorInfo& data) const {
     using enum Builtin;
     const bool is_int8 = data.type == TensorType::int8;
@@ -147,6 +157,7 @@ class KernelRules {
     if (is_any_of({EQUAL, NOT_EQUAL, LESS, LESS_EQUAL, GREATER, GREATER_EQUAL}) && is_int8 && data.quant.scale() >= 1) {
       throw error("tflm-quantization", "TFLM's {} aborts on an int8 scale of 1 or more", op_.kind());
     }
+    if (is_any_of({ADD, SUB})) check_sum(data);
     if (is_any_of({QUANTIZE, DEQUANTIZE}) && (data.quant.per_axis() || output().quant.per_axis())) {
       throw error("tflm-quantization", "TFLM's {} takes one scale for the whole tensor", op_.kind());
     }

@@ -40,7 +40,9 @@ def converted(function, shape, mode="float"):
         converter.representative_dataset = lambda: ([noise(*shape)] for _ in range(20))
         converter.inference_input_type = converter.inference_output_type = tf.as_dtype(mode)
     if mode == "int16":
-        converter.target_spec.supported_ops = [tf.lite.OpsSet.EXPERIMENTAL_TFLITE_BUILTINS_ACTIVATIONS_INT16_WEIGHTS_INT8]
+        converter.target_spec.supported_ops = [
+            tf.lite.OpsSet.EXPERIMENTAL_TFLITE_BUILTINS_ACTIVATIONS_INT16_WEIGHTS_INT8
+        ]
     model = schema.ModelT.InitFromPackedBuf(converter.convert())
     model.metadata = model.signatureDefs = None
     for graph in model.subgraphs:
@@ -61,10 +63,19 @@ def layers(x):
 def int8_functions(x):
     flat = tf.reshape(x, [2, 3, 4])
     return (
-        tf.nn.leaky_relu(x, 0.1), tf.abs(x), x * tf.nn.relu6(x + 3) * (1 / 6), tf.nn.log_softmax(x),
-        tf.math.squared_difference(x, noise(4)), tf.reduce_sum(x, 1), tf.reduce_max(x, [1, 3]),
-        tf.image.resize(x, [3, 5]), tf.image.resize(x, [4, 4], "nearest"), tf.matmul(flat, flat, transpose_a=True),
-        tf.pad(x, [[0, 0], [1, 0], [0, 2], [0, 0]]), tf.math.l2_normalize(x, -1), tf.argmax(x, 3, tf.int32),
+        tf.nn.leaky_relu(x, 0.1),
+        tf.abs(x),
+        x * tf.nn.relu6(x + 3) * (1 / 6),
+        tf.nn.log_softmax(x),
+        tf.math.squared_difference(x, noise(4)),
+        tf.reduce_sum(x, 1),
+        tf.reduce_max(x, [1, 3]),
+        tf.image.resize(x, [3, 5]),
+        tf.image.resize(x, [4, 4], "nearest"),
+        tf.matmul(flat, flat, transpose_a=True),
+        tf.pad(x, [[0, 0], [1, 0], [0, 2], [0, 0]]),
+        tf.math.l2_normalize(x, -1),
+        tf.argmax(x, 3, tf.int32),
     )
 
 
@@ -73,28 +84,55 @@ def moves(x):
     picks = tf.argmax(x, 1, tf.int32)
     blocks = tf.space_to_batch(x, [2, 2], [[0, 0], [1, 1]])
     return (
-        x[:, ::-1, 1:, -1], x[..., tf.newaxis, 1:3], tf.concat([second, first], -1), tf.stack(tf.unstack(x, axis=1)[::-1], 2),
-        tf.pad(x, [[0, 0], [1, 2], [0, 1], [0, 0]], "REFLECT"), tf.pad(x, [[0, 0], [1, 0], [0, 0], [0, 1]], constant_values=2.5),
-        tf.nn.depth_to_space(x, 2), tf.nn.space_to_depth(x, 2), tf.tile(first, [1, 2, 1, 3]), tf.reverse(x, [2]),
-        blocks, tf.batch_to_space(blocks * 2, [2, 2], [[1, 0], [0, 1]]), tf.transpose(x, [0, 3, 1, 2]),
-        tf.gather(noise(4, 2), picks), tf.gather(x[0, :2], picks[0] % 2, axis=1, batch_dims=1), tf.one_hot(picks, 4, axis=1),
-        tf.gather_nd(x[0], picks[0, :, :2] % 2), tf.cumsum(x, 2, exclusive=True, reverse=True),
+        x[:, ::-1, 1:, -1],
+        x[..., tf.newaxis, 1:3],
+        tf.concat([second, first], -1),
+        tf.stack(tf.unstack(x, axis=1)[::-1], 2),
+        tf.pad(x, [[0, 0], [1, 2], [0, 1], [0, 0]], "REFLECT"),
+        tf.pad(x, [[0, 0], [1, 0], [0, 0], [0, 1]], constant_values=2.5),
+        tf.nn.depth_to_space(x, 2),
+        tf.nn.space_to_depth(x, 2),
+        tf.tile(first, [1, 2, 1, 3]),
+        tf.reverse(x, [2]),
+        blocks,
+        tf.batch_to_space(blocks * 2, [2, 2], [[1, 0], [0, 1]]),
+        tf.transpose(x, [0, 3, 1, 2]),
+        tf.gather(noise(4, 2), picks),
+        tf.gather(x[0, :2], picks[0] % 2, axis=1, batch_dims=1),
+        tf.one_hot(picks, 4, axis=1),
+        tf.gather_nd(x[0], picks[0, :, :2] % 2),
+        tf.cumsum(x, 2, exclusive=True, reverse=True),
     )
 
 
 def functions(x):
     y = x[::-1] + 1.5
     return (
-         tf.nn.gelu(x, approximate=True), tf.nn.elu(x), tf.sign(x), tf.pow(y, x), tf.atan2(x, y - 1),
-        tf.where(x > y - 1, x, y), tf.reduce_prod(y, 1), tf.reduce_any(x > 0.8, 0), x // y, x % y, tf.add_n([x, y, x * y]),
-        tf.clip_by_value(x * 3, -1, 1), tf.round(x * 3), tf.math.rsqrt(y), tf.cast(x * 9, tf.int32), tf.square(x),
+        tf.nn.gelu(x, approximate=True),
+        tf.nn.elu(x),
+        tf.sign(x),
+        tf.pow(y, x),
+        tf.atan2(x, y - 1),
+        tf.where(x > y - 1, x, y),
+        tf.reduce_prod(y, 1),
+        tf.reduce_any(x > 0.8, 0),
+        x // y,
+        x % y,
+        tf.add_n([x, y, x * y]),
+        tf.clip_by_value(x * 3, -1, 1),
+        tf.round(x * 3),
+        tf.math.rsqrt(y),
+        tf.cast(x * 9, tf.int32),
+        tf.square(x),
         tf.nn.local_response_normalization(x[None, None], 1, 1.5, 0.3, 0.75),
     )
 
 
 def control_flow(x):
     weights = noise(4, 4)
-    _, state = tf.while_loop(lambda i, _: i < 3, lambda i, h: (i + 1, tf.tanh(tf.matmul(h, weights) + x[i])), (0, tf.zeros([1, 4])))
+    _, state = tf.while_loop(
+        lambda i, _: i < 3, lambda i, h: (i + 1, tf.tanh(tf.matmul(h, weights) + x[i])), (0, tf.zeros([1, 4]))
+    )
     return state, tf.cond(x[0, 0] > 0, lambda: tf.exp(x), lambda: tf.sin(x))
 
 
@@ -124,7 +162,10 @@ class OneOperator:
         kind, op = schema.OperatorCodeT(), schema.OperatorT()
         kind.builtinCode = kind.deprecatedBuiltinCode = code
         op.inputs, op.outputs = inputs, [output]
-        op.builtinOptionsType, op.builtinOptions = getattr(schema.BuiltinOptions, options_name), getattr(schema, options_name + "T")()
+        op.builtinOptionsType, op.builtinOptions = (
+            getattr(schema.BuiltinOptions, options_name),
+            getattr(schema, options_name + "T")(),
+        )
         vars(op.builtinOptions).update(fields)
         self.model.operatorCodes, self.graph.operators = [kind], [op]
         self.graph.inputs, self.graph.outputs = inputs[:1], [output]
@@ -138,25 +179,48 @@ def lstm(dtype, time_major, cell_scale=None):
     inputs = [m.tensor(dtype, [*rows, 3], 2 * unit, -zero)]
     inputs += [m.tensor(weights, [5, depth], step, role="constant") for depth in [3] * 4 + [5] * 4] + [-1] * 3
     inputs += [m.tensor(biases, [5], 2 * unit * step, role="constant") for _ in range(4)] + [-1] * 2
-    inputs += [m.tensor(dtype, [2, 5], unit, zero, "variable"), m.tensor("int16" if unit else dtype, [2, 5], cell_scale, role="variable")]
+    inputs += [
+        m.tensor(dtype, [2, 5], unit, zero, "variable"),
+        m.tensor("int16" if unit else dtype, [2, 5], cell_scale, role="variable"),
+    ]
     output = m.tensor(dtype, [*rows, 5], unit, zero)
-    return m.finish(OP.UNIDIRECTIONAL_SEQUENCE_LSTM, inputs + [-1] * 4, output, "UnidirectionalSequenceLSTMOptions",
-                    fusedActivationFunction=4, cellClip=0.9, timeMajor=time_major)
+    return m.finish(
+        OP.UNIDIRECTIONAL_SEQUENCE_LSTM,
+        inputs + [-1] * 4,
+        output,
+        "UnidirectionalSequenceLSTMOptions",
+        fusedActivationFunction=4,
+        cellClip=0.9,
+        timeMajor=time_major,
+    )
 
 
 def svdf(memory):
     m, unit = OneOperator(), 0 if memory == "float32" else 0.01
     data, bias = ("int8", "int32") if unit else (memory, memory)
     step = unit * (3 if memory == "int8" else 0.1)
-    inputs = [m.tensor(data, [2, 4], unit, 3), m.tensor(data, [6, 4], unit, role="constant"), m.tensor(memory, [6, 3], unit, role="constant"),
-              m.tensor(bias, [3], step * unit, role="constant"), m.tensor(memory, [2, 18], step, 2 * (memory == "int8"), "variable")]
-    return m.finish(OP.SVDF, inputs, m.tensor(data, [2, 3], 3 * unit, -7), "SVDFOptions", rank=2, fusedActivationFunction=1)
+    inputs = [
+        m.tensor(data, [2, 4], unit, 3),
+        m.tensor(data, [6, 4], unit, role="constant"),
+        m.tensor(memory, [6, 3], unit, role="constant"),
+        m.tensor(bias, [3], step * unit, role="constant"),
+        m.tensor(memory, [2, 18], step, 2 * (memory == "int8"), "variable"),
+    ]
+    return m.finish(
+        OP.SVDF, inputs, m.tensor(data, [2, 3], 3 * unit, -7), "SVDFOptions", rank=2, fusedActivationFunction=1
+    )
 
 
 def asymmetric_uint8_conv():
     m = OneOperator()
-    inputs = [m.tensor("uint8", [1, 4, 4, 2], 0.01, 120), m.tensor("uint8", [3, 2, 2, 2], 0.01, 127, "constant"), m.tensor("int32", [3], 1e-4, role="constant")]
-    return m.finish(OP.CONV_2D, inputs, m.tensor("uint8", [1, 4, 4, 3], 0.03, 130), "Conv2DOptions", strideW=1, strideH=1)
+    inputs = [
+        m.tensor("uint8", [1, 4, 4, 2], 0.01, 120),
+        m.tensor("uint8", [3, 2, 2, 2], 0.01, 127, "constant"),
+        m.tensor("int32", [3], 1e-4, role="constant"),
+    ]
+    return m.finish(
+        OP.CONV_2D, inputs, m.tensor("uint8", [1, 4, 4, 3], 0.03, 130), "Conv2DOptions", strideW=1, strideH=1
+    )
 
 
 MODELS = {
@@ -179,7 +243,10 @@ MODELS = {
 
 
 def invocations(model, on_tflm):
-    lite = tf.lite.Interpreter(model_content=model, experimental_op_resolver_type=tf.lite.experimental.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES)
+    lite = tf.lite.Interpreter(
+        model_content=model,
+        experimental_op_resolver_type=tf.lite.experimental.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
+    )
     (port,), outputs = lite.get_input_details(), lite.get_output_details()
     micro = runtime.Interpreter.from_bytes(model, arena_size=1 << 20) if on_tflm else lite.allocate_tensors()
     for _ in range(3):
@@ -201,4 +268,6 @@ if __name__ == "__main__":
     for name in sys.argv[1:] or MODELS:
         model = MODELS[name]()
         (HERE / f"{name}.tflite").write_bytes(model)
-        (HERE / f"{name}.bin").write_bytes(b"".join(array.tobytes() for array in invocations(model, name.endswith("_tflm"))))
+        (HERE / f"{name}.bin").write_bytes(
+            b"".join(array.tobytes() for array in invocations(model, name.endswith("_tflm")))
+        )
