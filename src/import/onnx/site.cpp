@@ -79,8 +79,10 @@ int64_t Site::integer(std::string_view name, int64_t fallback) const {
   return has_attribute(name) ? attribute_or_empty(*this, name).i() : fallback;
 }
 
-float Site::real(std::string_view name, float fallback) const {
-  return has_attribute(name) ? attribute_or_empty(*this, name).f() : fallback;
+float Site::real(std::string_view name, float fallback) const { return optional_real(name).value_or(fallback); }
+
+std::optional<float> Site::optional_real(std::string_view name) const {
+  return has_attribute(name) ? std::optional(attribute_or_empty(*this, name).f()) : std::nullopt;
 }
 
 std::string Site::text(std::string_view name) const { return attribute_or_empty(*this, name).s(); }

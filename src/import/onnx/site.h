@@ -74,6 +74,7 @@ struct Site {
   [[nodiscard]] int64_t integer(std::string_view name, int64_t fallback = 0) const;
   [[nodiscard]] bool flag(std::string_view name, bool fallback = false) const { return integer(name, fallback) != 0; }
   [[nodiscard]] float real(std::string_view name, float fallback) const;
+  [[nodiscard]] std::optional<float> optional_real(std::string_view name) const;
   [[nodiscard]] std::string text(std::string_view name) const;
   /// One of `choices`, the first by default.
   [[nodiscard]] std::string_view choice(std::string_view name, std::initializer_list<std::string_view> choices) const;

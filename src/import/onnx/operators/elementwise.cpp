@@ -38,25 +38,20 @@ Value import_chain(Site& n) {
 }
 
 Value import_activation(Site& n) {
-  const auto given = [&](std::string_view name) {
-    return n.has_attribute(name) ? std::optional(n.real(name, 0)) : std::nullopt;
-  };
-  return activate(n.b, n.node.op_type(), n[0], given("alpha"), given("beta"));
+  return activate(n.b, n.node.op_type(), n[0], n.optional_real("alpha"), n.optional_real("beta"));
 }
-
-Value scaled(Builder& b, Value x, double factor) { return factor == 1 ? x : ops::mul(b, x, factor); }
 
 /// x where it is positive, else alpha * (exp(x / width) - 1).
 Value exponential_linear(Builder& b, Value x, float alpha, float width) {
   if (alpha == 1 && width == 1) return ops::unary(b, UnaryKind::elu, x);
-  const Value negative = scaled(b, ops::clamp(b, x, -INFINITY, 0), 1.0 / width);
+  const Value negative = ops::mul(b, ops::clamp(b, x, -INFINITY, 0), 1.0 / width);
   const Value curve =
       width > 0 ? ops::unary(b, UnaryKind::elu, negative) : ops::sub(b, ops::unary(b, UnaryKind::exp, negative), 1.0);
-  return ops::add(b, ops::relu(b, x), scaled(b, curve, alpha));
+  return ops::add(b, ops::relu(b, x), ops::mul(b, curve, alpha));
 }
 
 Value import_selu(Site& n) {
-  return scaled(n.b, exponential_linear(n.b, n[0], n.real("alpha", 1.6732632F), 1), n.real("gamma", 1.050701F));
+  return ops::mul(n.b, exponential_linear(n.b, n[0], n.real("alpha", 1.6732632F), 1), n.real("gamma", 1.050701F));
 }
 
 Value import_gelu(Site& n) {
@@ -97,7 +92,7 @@ Value import_clip(Site& n) {
 Value import_shrink(Site& n) {
   const Value x = ops::cast(n.b, n[0], DType::f32);
   const Value beyond = ops::binary(n.b, BinaryKind::greater, ops::unary(n.b, UnaryKind::abs, x), n.real("lambd", 0.5F));
-  const Value moved = ops::sub(n.b, x, scaled(n.b, ops::unary(n.b, UnaryKind::sign, x), n.real("bias", 0)));
+  const Value moved = ops::sub(n.b, x, ops::mul(n.b, ops::unary(n.b, UnaryKind::sign, x), n.real("bias", 0)));
   return ops::cast(n.b, ops::select(n.b, beyond, moved, ops::scalar_like(n.b, x, 0)), n[0].dtype());
 }
 
@@ -237,7 +232,7 @@ constexpr OperatorRow kElementwiseRows[] = {
     {"Log1p", 29, "input:F", "", import_log1p},
     {"Max", 1, "data:M*", "", import_chain<BinaryKind::max>},
     {"Mean", 1, "data:F*", "",
-     [](Site& n) { return scaled(n.b, import_chain<BinaryKind::add>(n), 1.0 / n.items.size()); }},
+     [](Site& n) { return ops::mul(n.b, import_chain<BinaryKind::add>(n), 1.0 / n.items.size()); }},
     {"Min", 1, "data:M*", "", import_chain<BinaryKind::min>},
     {"Mish", 18, "X:F", "", import_mish},
     {"Mod", 10, "A:N B:N", "fmod:int", import_mod},
@@ -274,12 +269,12 @@ constexpr OperatorRow kElementwiseRows[] = {
 }  // namespace
 
 Value swish(Builder& b, Value x, float alpha) {
-  return ops::mul(b, x, ops::unary(b, UnaryKind::sigmoid, scaled(b, x, alpha)));
+  return ops::mul(b, x, ops::unary(b, UnaryKind::sigmoid, ops::mul(b, x, alpha)));
 }
 
 Value activate(Builder& b, std::string_view name, Value x, std::optional<float> alpha, std::optional<float> beta) {
   const auto affine = [&](float slope, float offset) {
-    return ops::add(b, scaled(b, x, alpha.value_or(slope)), beta.value_or(offset));
+    return ops::add(b, ops::mul(b, x, alpha.value_or(slope)), beta.value_or(offset));
   };
   if (name == "Relu") return x.type().is_float() ? ops::relu(b, x) : ops::binary(b, BinaryKind::max, x, 0.0);
   if (name == "Sigmoid") return ops::unary(b, UnaryKind::sigmoid, x);
@@ -291,7 +286,7 @@ Value activate(Builder& b, std::string_view name, Value x, std::optional<float> 
   if (name == "Affine") return affine(1, 0);
   if (name == "HardSigmoid") return ops::clamp(b, affine(0.2F, 0.5F), 0, 1);
   if (name == "ScaledTanh") {
-    return scaled(b, ops::unary(b, UnaryKind::tanh, scaled(b, x, beta.value_or(1))), alpha.value_or(1));
+    return ops::mul(b, ops::unary(b, UnaryKind::tanh, ops::mul(b, x, beta.value_or(1))), alpha.value_or(1));
   }
   if (name == "ThresholdedRelu") {
     return ops::select(b, ops::binary(b, BinaryKind::greater, x, alpha.value_or(1)), x, ops::scalar_like(b, x, 0));

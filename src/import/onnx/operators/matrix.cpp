@@ -11,7 +11,7 @@ Value import_gemm(Site& n) {
   require_float_product(n);
   const float beta = n.real("beta", 1);
   if (!n.has(2) || beta == 0) return general_matmul(n, n[0], n[1], {});
-  return general_matmul(n, n[0], n[1], beta == 1 ? n[2] : ops::mul(n.b, n[2], beta));
+  return general_matmul(n, n[0], n[1], ops::mul(n.b, n[2], beta));
 }
 
 Value import_matmul(Site& n) {
@@ -46,7 +46,7 @@ Value general_matmul(Site& n, Value a, Value b, Value c) {
                 to_string(b.shape()), weights.size(1))
         .help("check the model's input shape, and the attributes transA and transB");
   }
-  if (const float alpha = n.real("alpha", 1); alpha != 1) weights = ops::mul(n.b, weights, alpha);
+  weights = ops::mul(n.b, weights, n.real("alpha", 1));
   Shape result = x.shape();
   result.back() = weights.size(0);
   if (!c) return ops::dense(n.b, x, weights, {});

@@ -1,4 +1,6 @@
 // The operators of domain com.microsoft that ONNX Runtime's quantizer and optimizer write into small models.
+#include <cmath>
+
 #include "import/onnx/operators/shared.h"
 
 namespace firn::onnx_import {
@@ -52,6 +54,39 @@ Value import_biased_gelu(Site& n) {
   return ops::unary(n.b, kKind, n.has(1) ? ops::add(n.b, n[0], n[1]) : n[0]);
 }
 
+Value import_fused_conv(Site& n) {
+  Value y = convolve(n, n[0], n[1], n[2]);
+  if (n.has(3)) y = ops::add(n.b, y, n[3]);
+  const std::vector<float> given = n.reals("activation_params");
+  const auto parameter = [&](size_t i) { return i < given.size() ? std::optional(given[i]) : std::nullopt; };
+  const std::string name = n.text("activation");
+  if (name == "Clip") return ops::clamp(n.b, y, parameter(0).value_or(-INFINITY), parameter(1).value_or(INFINITY));
+  return name.empty() ? y : activate(n.b, name, y, parameter(0), parameter(1));
+}
+
+Value import_fused_gemm(Site& n) {
+  const Value y = general_matmul(n, n[0], n[1], n.has(2) ? ops::mul(n.b, n[2], n.real("beta", 1)) : Value());
+  return activate(n.b, n.text("activation"), y, n.optional_real("activation_alpha"),
+                  n.optional_real("activation_beta"));
+}
+
+Value import_fused_matmul(Site& n) {
+  const auto operand = [&](size_t index, std::string_view batch_flag, std::string_view flag) {
+    const Value x = n.flag(batch_flag) ? ops::move_axis(n.b, n[index], 0, -2) : n[index];
+    return n.flag(flag) && x.rank() > 1 ? ops::move_axis(n.b, x, -1, -2) : x;
+  };
+  const Value y = ops::matmul(n.b, operand(0, "transBatchA", "transA"), operand(1, "transBatchB", "transB"));
+  return ops::mul(n.b, y, n.real("alpha", 1));
+}
+
+Items import_skip_layer_normalization(Site& n) {
+  Value sum = ops::add(n.b, n[0], n[1]);
+  if (n.has(4)) sum = ops::add(n.b, sum, n[4]);
+  const Value y = ops::mul(n.b, ops::standardize(n.b, sum, {-1}, n.real("epsilon", 1e-12F)), n[2]);
+  if (n.wants(1) || n.wants(2)) throw unsupported("this node's mean and deviation", "leave them out with --outputs");
+  return {{n.has(3) ? ops::add(n.b, y, n[3]) : y}, {}, {}, {sum}};
+}
+
 constexpr std::string_view kQLinearUnary = "X:A X_scale:R X_zero_point:U? Y_scale:R Y_zero_point:U?";
 constexpr std::string_view kQLinearBinary =
     "A:A A_scale:R A_zero_point:U? B:A B_scale:R B_zero_point:U? C_scale:R C_zero_point:U?";
@@ -60,6 +95,15 @@ constexpr OperatorRow kMicrosoftRows[] = {
     {"BiasGelu", 1, "A:F B:F", "", import_biased_gelu<ops::Unary::Kind::gelu>},
     {"DequantizeLinear", 1, "x:A x_scale:F x_zero_point:U?", "axis:int", dequantize_linear},
     {"FastGelu", 1, "X:F bias:F?", "", import_biased_gelu<ops::Unary::Kind::gelu_tanh>},
+    {"FusedConv", 1, "X:F W:F B:F? Z:F?",
+     "activation:string activation_params:floats auto_pad:string dilations:ints group:int kernel_shape:ints pads:ints "
+     "strides:ints",
+     import_fused_conv, kConvLimits},
+    {"FusedGemm", 1, "A:F B:F C:F?",
+     "activation:string! activation_alpha:float activation_beta:float alpha:float beta:float transA:int transB:int",
+     import_fused_gemm},
+    {"FusedMatMul", 1, "A:F B:F", "alpha:float transA:int transB:int transBatchA:int transBatchB:int",
+     import_fused_matmul},
     {"Gelu", 1, "X:F", "", import_biased_gelu<ops::Unary::Kind::gelu>},
     {"QGemm", 1, "A:A a_scale:R a_zero_point:U B:A b_scale:R b_zero_point:U C:I? y_scale:R? y_zero_point:U?",
      "alpha:float transA:int transB:int", import_qgemm},
@@ -79,6 +123,8 @@ constexpr OperatorRow kMicrosoftRows[] = {
      import_qlinear_where},
     {"QuantizeLinear", 1, "x:U y_scale:R y_zero_point:U?", "axis:int", quantize_linear},
     {"QuickGelu", 1, "X:F", "alpha:float", [](Site& n) { return swish(n.b, n[0], n.real("alpha", 1.702F)); }},
+    {"SkipLayerNormalization", 1, "input:F skip:F gamma:F beta:F? bias:F?", "epsilon:float",
+     import_skip_layer_normalization, "", 4},
 };
 
 }  // namespace

@@ -70,7 +70,10 @@ Value import_slice(Site& n) {
   for (size_t i = 0; i < axes.size(); ++i) {
     if (steps[i] == 0) throw invalid("a step is 0");
     // Unlike Python, ONNX moves a start that lies before the first element onto it.
-    x = ops::slice(n.b, x, axes[i], std::max(starts[i], -x.size(axes[i])), ends[i], steps[i]);
+    const int64_t start = std::max(starts[i], -x.size(axes[i]));
+    // Exporters write the greatest integer for "to the end", and ONNX Runtime reads it so going backwards too.
+    const bool to_front = steps[i] < 0 && (ends[i] == INT32_MAX || ends[i] == INT64_MAX);
+    x = ops::slice(n.b, x, axes[i], start, to_front ? INT64_MIN : ends[i], steps[i]);
   }
   return x;
 }

@@ -34,7 +34,8 @@ Value general_matmul(Site& n, Value a, Value b, Value c);
 /// Before opset 13, Softmax and its kin work on all axes from `axis` on.
 Value over_softmax_axes(Site& n, Value x, int64_t opset, Value (*function)(Builder&, Value, int64_t axis));
 
-/// The activation function `name` of a recurrent layer; its parameters have the operator's defaults if empty.
+/// The activation function `name`, as recurrent and fused layers call it. Parameters that are empty have their
+/// defaults.
 Value activate(Builder& b, std::string_view name, Value x, std::optional<float> alpha, std::optional<float> beta);
 Value swish(Builder& b, Value x, float alpha);
 
