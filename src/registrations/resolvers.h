@@ -14,8 +14,8 @@ struct Registration {
   int ordinal = 0;  // among those of its line
   std::string method;
   std::optional<std::string> name;  // of AddCustom or AddBuiltin, if it is a constant
-  /// For each `if` around it, by location, whether it stands in the first branch.
-  std::map<Location, bool> branches;
+  /// For each `if` around it, by location and token, whether it stands in the first branch.
+  std::map<std::pair<Location, size_t>, bool> branches;
 
   /// Whether at most one of the two can run.
   [[nodiscard]] bool excludes(const Registration& other) const;

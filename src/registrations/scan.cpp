@@ -155,7 +155,7 @@ class Scanner {
 
   void describe(const std::string& key, size_t name, const ResolverType& type, Handle::Kind kind) {
     Handle& handle = findings_.handles[key];
-    if (kind <= handle.kind) return;
+    if (kind <= handle.kind || !unit_[name].is_identifier()) return;
     handle.kind = kind;
     handle.resolver.name = unit_[name].text;
     handle.resolver.location = unit_[name].location();
@@ -280,7 +280,7 @@ class Scanner {
         registration.name = std::get<std::string>(text);
     }
     for (const Branch& branch : branches_) {
-      if (at >= branch.first) registration.branches[branch.place] = at < branch.middle;
+      if (at >= branch.first) registration.branches[{branch.place, branch.first}] = at < branch.middle;
     }
     Resolver& resolver = findings_.handles[key].resolver;
     if (resolver.name.empty()) std::tie(resolver.name, resolver.location) = std::pair(name, method.location());

@@ -67,6 +67,9 @@ DType parse_dtype(const Config& dtype) {
 Call::Call(Conversion& conversion, const Layer& layer, const CallSite& site, Signals tensors)
     : conversion(conversion), b(conversion.builder), layer(layer), site_(site), tensors_(std::move(tensors)) {
   option("function");  // what a TFOpLambda is, and no option of it
+  for (Signal& tensor : tensors_) {
+    if (conversion.stripped_of_mask.contains(tensor.value.id())) tensor.mask = {};
+  }
 }
 
 const Config& Call::noted(const Config& entry) {

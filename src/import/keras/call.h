@@ -23,9 +23,11 @@ using Signals = std::vector<Signal>;
 struct Conversion {
   Builder& builder;
   Diagnostics& diagnostics;
-  bool is_keras3 = false;
+  Version version;
   int64_t calls = 0;
   std::set<const Layer*> refused;
+  /// Keras 3's MultiHeadAttention strips its arguments of their masks, also for the layers that run after it.
+  std::set<size_t> stripped_of_mask;  // by Value::id()
 };
 
 /// Notes which options and arguments have been read, so that one that nothing implements cannot pass unnoticed.
@@ -39,7 +41,7 @@ class Call {
   Builder& b;
   const Layer& layer;
 
-  [[nodiscard]] bool is_keras3() const { return conversion.is_keras3; }
+  [[nodiscard]] bool is_keras3() const { return conversion.version.is_keras3(); }
 
   /// An entry of the layer's configuration; null if there is none.
   const Config& option(std::string_view name);

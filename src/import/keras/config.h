@@ -10,6 +10,16 @@
 
 namespace firn::keras {
 
+/// Of the Keras that saved a file. Some layers compute different things in different ones.
+struct Version {
+  int generation = 2;
+  int release = 0;
+
+  [[nodiscard]] bool is_keras3() const { return generation == 3; }
+  /// Whether recurrent layers and TimeDistributed pass their input's mask on, as they did before Keras 3.16.
+  [[nodiscard]] bool sequence_layers_keep_masks() const { return !is_keras3() || release < 16; }
+};
+
 struct Config {
   /// `tensor` is no JSON: it stands in a call's arguments for the tensor whose index is `value`.
   enum class Kind : uint8_t { null, flag, integer, real, text, list, map, tensor };

@@ -69,7 +69,6 @@ Signals convert_known(Call& call) {
   return results;
 }
 
-/// A depth-first walk with its own stack, because models can be thousands of layers deep.
 class ModelWalk {
  public:
   ModelWalk(Conversion& conversion, const Layer& model, const std::map<size_t, Signal>& given)
@@ -77,28 +76,9 @@ class ModelWalk {
     for (const auto& [layer, signal] : given) results_[{layer, 0}] = {signal};
   }
 
-  void visit(const TensorRef& root) {
-    std::vector<std::pair<Key, bool>> stack = {{{root.layer, root.call}, false}};
-    std::set<Key> open;
-    while (!stack.empty()) {
-      const auto [key, arguments_done] = stack.back();
-      stack.pop_back();
-      if (results_.contains(key)) continue;
-      const Layer& layer = model_.children[key.first];
-      if (key.second >= layer.calls.size()) {
-        throw error("bad-option", "the outputs depend on \"{}\", which is not among the inputs", layer.name)
-            .help("add it to --inputs");
-      }
-      const CallSite& site = layer.calls[key.second];
-      if (arguments_done) {
-        results_[key] = attempt(layer, site);
-        continue;
-      }
-      if (!open.insert(key).second) throw error("bad-model", "the layer depends on its own result").at(layer.origin());
-      stack.emplace_back(key, true);
-      for (auto tensor = site.tensors.rbegin(); tensor != site.tensors.rend(); ++tensor) {
-        stack.push_back({{tensor->layer, tensor->call}, false});
-      }
+  void convert(const std::vector<TensorRef>& wanted) {
+    for (const Key& key : in_order_of_execution(needed_calls(wanted))) {
+      results_[key] = attempt(model_.children[key.first], site_of(key));
     }
   }
 
@@ -119,6 +99,57 @@ class ModelWalk {
 
  private:
   using Key = std::pair<size_t, size_t>;  // a layer and one of its calls
+
+  [[nodiscard]] const CallSite& site_of(const Key& key) const {
+    const Layer& layer = model_.children[key.first];
+    if (key.second >= layer.calls.size()) {
+      throw error("bad-option", "the outputs depend on \"{}\", which is not among the inputs", layer.name)
+          .help("add it to --inputs");
+    }
+    return layer.calls[key.second];
+  }
+
+  /// Each after those that it reads. The walk has its own stack, because models can be thousands of layers deep.
+  [[nodiscard]] std::vector<Key> needed_calls(const std::vector<TensorRef>& wanted) const {
+    std::vector<std::pair<Key, bool>> stack;
+    const auto push = [&](const std::vector<TensorRef>& tensors) {
+      for (size_t i = tensors.size(); i-- > 0;) stack.push_back({{tensors[i].layer, tensors[i].call}, false});
+    };
+    std::vector<Key> order;
+    std::map<Key, bool> is_done;
+    for (push(wanted); !stack.empty();) {
+      const auto [key, arguments_done] = stack.back();
+      stack.pop_back();
+      if (results_.contains(key)) continue;
+      const auto [state, is_new] = is_done.emplace(key, false);
+      if (arguments_done) {
+        state->second = true;
+        order.push_back(key);
+      } else if (is_new) {
+        stack.emplace_back(key, true);
+        push(site_of(key).tensors);
+      } else if (!state->second) {
+        throw error("bad-model", "the layer depends on its own result").at(model_.children[key.first].origin());
+      }
+    }
+    return order;
+  }
+
+  /// Keras runs the calls farthest from the outputs first, which decides who sees a mask before it is stripped.
+  /// Among equals it goes by when a walk back from the outputs first meets them.
+  [[nodiscard]] std::vector<Key> in_order_of_execution(std::vector<Key> calls) const {
+    std::map<Key, std::pair<int64_t, size_t>> ranks;  // minus the distance, and the time of meeting
+    const auto rank_of = [&](const Key& key) -> auto& { return ranks.try_emplace(key, 0, ranks.size()).first->second; };
+    for (size_t i = calls.size(); i-- > 0;) {
+      const int64_t before = rank_of(calls[i]).first - 1;
+      for (const TensorRef& tensor : site_of(calls[i]).tensors) {
+        int64_t& level = rank_of({tensor.layer, tensor.call}).first;
+        level = std::min(level, before);
+      }
+    }
+    std::ranges::sort(calls, {}, [&](const Key& key) { return ranks.at(key); });
+    return calls;
+  }
 
   Signals attempt(const Layer& layer, const CallSite& site) {
     try {
@@ -161,7 +192,7 @@ Signals convert_call(Conversion& conversion, const Layer& layer, const Signals& 
 Signals convert_model(Conversion& conversion, const Layer& model, const std::map<size_t, Signal>& given,
                       const std::vector<TensorRef>& wanted) {
   ModelWalk walk(conversion, model, given);
-  for (const TensorRef& tensor : wanted) walk.visit(tensor);
+  walk.convert(wanted);
   return walk.signals(wanted);
 }
 

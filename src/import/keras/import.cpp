@@ -43,8 +43,8 @@ std::optional<Shape> declared_input_shape(const Layer& input) {
 
 class ModelImport {
  public:
-  ModelImport(const Layer& model, bool is_keras3, const ImportOptions& options, Diagnostics& diagnostics)
-      : model_(model), options_(options), binder_(options), conversion_{builder_, diagnostics, is_keras3} {}
+  ModelImport(const Layer& model, Version version, const ImportOptions& options, Diagnostics& diagnostics)
+      : model_(model), options_(options), binder_(options), conversion_{builder_, diagnostics, version} {}
 
   Graph run() {
     const auto inputs = options_.inputs.empty() ? model_.inputs : named_tensors(model_, "--inputs", options_.inputs);
@@ -102,7 +102,7 @@ class ModelImport {
     const ImportOptions none;
     Diagnostics ignored;
     try {
-      ModelImport front(model_, conversion_.is_keras3, none, ignored);
+      ModelImport front(model_, conversion_.version, none, ignored);
       return front.convert(model_.inputs, {tensor}).front().value.type();
     } catch (const AlreadyReported&) {
       return std::nullopt;
@@ -124,9 +124,9 @@ Graph import_keras(const Path& path, const ImportOptions& options, Diagnostics& 
   std::optional<Graph> graph;
   try {
     const keras::SavedFile file = keras::open_saved_file(path);
-    keras::Layer model = keras::parse_model(file.model, file.is_keras3);
+    keras::Layer model = keras::parse_model(file.model, file.version.is_keras3());
     keras::attach_weights(model, file);
-    graph = keras::ModelImport(model, file.is_keras3, options, found).run();
+    graph = keras::ModelImport(model, file.version, options, found).run();
   } catch (Diagnostic& problem) {
     found.add(std::move(problem));
   } catch (const AlreadyReported&) {

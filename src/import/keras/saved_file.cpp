@@ -2,6 +2,7 @@
 
 #include <zip.h>
 
+#include <charconv>
 #include <functional>
 #include <memory>
 
@@ -52,18 +53,19 @@ class ZipArchive {
   std::unique_ptr<zip_t, void (*)(zip_t*)> archive_{nullptr, zip_discard};
 };
 
-/// Some layers compute different things in the two generations, so the version cannot be guessed.
-bool is_third_generation(const std::string& version) {
+Version parse_version(const std::string& version) {
   if (!version.starts_with("2.") && !version.starts_with("3.")) {
     throw error("unsupported", "the file's Keras version is \"{}\"; firn reads Keras 2 and 3", version)
         .help("load the model in Keras 2 or 3 and save it again");
   }
-  return version.starts_with("3.");
+  Version parsed{.generation = version[0] - '0'};
+  std::from_chars(version.data() + 2, version.data() + version.size(), parsed.release);
+  return parsed;
 }
 
 SavedFile open_archive(const std::function<std::string(const std::string&)>& member) {
   SavedFile file{.is_archive = true, .model = parse_config(member("config.json"))};
-  file.is_keras3 = is_third_generation(parse_config(member("metadata.json"))["keras_version"].string);
+  file.version = parse_version(parse_config(member("metadata.json"))["keras_version"].string);
   file.weights = read_hdf5(member("model.weights.h5"));
   return file;
 }
@@ -81,7 +83,7 @@ SavedFile open_h5(std::string_view bytes) {
         .help("build the model in Keras, call load_weights(), and save it with model.save(\"model.keras\")");
   }
   const std::string version = attribute("@keras_version");
-  file.is_keras3 = is_third_generation(version.empty() ? attribute("model_weights@keras_version") : version);
+  file.version = parse_version(version.empty() ? attribute("model_weights@keras_version") : version);
   file.model = parse_config(config);
   return file;
 }

@@ -9,7 +9,7 @@ namespace firn::keras {
 
 struct SavedFile {
   bool is_archive = false;  // .keras, which names its weights differently from .h5
-  bool is_keras3 = false;
+  Version version;
   Config model;
   Hdf5File weights;
 };

@@ -148,8 +148,8 @@ void attach_h5_weights(Layer& layer, const SavedFile& file) {
   const std::string group = "model_weights/" + layer.name;
   const std::vector<std::string> names = attribute_list(file.weights, group + "@weight_names");
   // A frozen layer of Keras 3 lists its weights in the order of their creation.
-  const bool in_creation_order = file.is_keras3 && !layer.config["trainable"].flag_or(true);
-  const std::vector<WeightSlot> slots = weight_order(layer, file.is_keras3, in_creation_order).all();
+  const bool in_creation_order = file.version.is_keras3() && !layer.config["trainable"].flag_or(true);
+  const std::vector<WeightSlot> slots = weight_order(layer, file.version.is_keras3(), in_creation_order).all();
   const std::vector<size_t> positions = list_positions(slots, slots.size() > names.size());
   if ((positions.empty() ? 0 : std::ranges::max(positions) + 1) != names.size()) {
     throw weights_do_not_fit(fmt::format("the layer needs {}, and the file has {}", slots.size(), names.size()));

@@ -19,6 +19,9 @@ Signal attention_operand(Call& call, size_t position, std::string_view name) {
   const Config& mask = call.keyword(fmt::format("{}_mask", name));
   if (given.empty()) return {};
   if (given[0].value.rank() < 3) throw error("bad-shape", "the {} needs batch, step and feature axes", name);
+  if (call.is_keras3() && call.layer.class_name == "MultiHeadAttention") {
+    call.conversion.stripped_of_mask.insert(given[0].value.id());
+  }
   return {ops::cast(call.b, given[0].value, DType::f32),
           mask.is_null() ? given[0].mask : ops::cast(call.b, call.tensor(mask), DType::boolean)};
 }

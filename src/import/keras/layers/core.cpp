@@ -102,7 +102,8 @@ Signals time_distributed_layer(Call& call) {
     shape.insert(shape.end(), x.shape().begin() + static_cast<ptrdiff_t>(count), x.shape().end());
     return ops::reshape(b, x, shape);
   };
-  if (inner.class_name == "Dense") return {{convert_call(call.conversion, inner, inputs).front().value, mask}};
+  const Value kept_mask = call.conversion.version.sequence_layers_keep_masks() ? mask : Value();
+  if (inner.class_name == "Dense") return {{convert_call(call.conversion, inner, inputs).front().value, kept_mask}};
 
   inputs[0].mask = mask;
   for (Signal& input : inputs) {
@@ -112,7 +113,7 @@ Signals time_distributed_layer(Call& call) {
   }
   Signals results = convert_call(call.conversion, inner, inputs);
   for (Signal& result : results) {
-    Value result_mask = mask;
+    Value result_mask = kept_mask;
     if (!call.is_keras3() && result.mask) {
       result_mask = with_leading(result.mask, 1, steps);
     } else if (!call.is_keras3() && mask && mask.rank() > 2) {

@@ -28,10 +28,14 @@ RecurrentInput recurrent_input(Call& call) {
   if (given.empty() && !call.keyword("initial_state").is_null()) throw call.unsupported("a constant initial state");
   call.ignore({"num_constants"});
   RecurrentInput input{.sequence = ops::cast(call.b, tensors[0].value, DType::f32), .mask = call.mask()};
+  // Keras 3 hands a layer its input's mask only if the call has no other tensor.
+  if (call.is_keras3() && !given.empty() && call.signals(call.keyword("mask")).empty()) input.mask = {};
   if (input.mask && input.mask.rank() != 2) throw call.unsupported("a mask that is not one flag for each step");
   for (size_t i = 1; i < tensors.size(); ++i) input.states.push_back(tensors[i].value);
   return input;
 }
+
+Value sequence_mask(Call& call) { return call.conversion.version.sequence_layers_keep_masks() ? call.mask() : Value(); }
 
 ops::GateFunction gate_function(Call& cell, std::string_view option) {
   return [&function = cell.option(option), is_keras3 = cell.is_keras3()](Builder& b, Value x) {
@@ -135,7 +139,7 @@ Signals recurrent_layer(Call& call) {
   if (call.option("return_sequences").flag_or(false)) {
     // Keras returns the outputs in the order in which they were computed.
     const bool backwards = call.option("go_backwards").flag_or(false);
-    results[0] = {backwards ? ops::reverse(call.b, output.output, 1) : output.output, input.mask};
+    results[0] = {backwards ? ops::reverse(call.b, output.output, 1) : output.output, sequence_mask(call)};
   }
   if (call.option("return_state").flag_or(false))
     results.insert(results.end(), output.states.begin(), output.states.end());
@@ -173,7 +177,7 @@ Signals bidirectional_layer(Call& call) {
   }
 
   Signals results = merge_directions(call, forward.output, backward.output);
-  for (Signal& result : results) result.mask = returns_sequences ? input.mask : Value();
+  for (Signal& result : results) result.mask = returns_sequences ? sequence_mask(call) : Value();
   if (options["return_state"].flag_or(false)) {
     results.insert(results.end(), forward.states.begin(), forward.states.end());
     results.insert(results.end(), backward.states.begin(), backward.states.end());

@@ -1,0 +1,200 @@
+"""Makes the fixtures with the real Keras: `generate.py 2` needs tf_keras, `generate.py 3` Keras 3 on TensorFlow.
+
+`generate.py 3.15 masking` needs Keras 3.15, the last in which recurrent layers pass masks on.
+
+Each fixture is a zip of one model in both formats, with inputs and the outputs that Keras computes for them.
+"""
+import io
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+
+KERAS3 = sys.argv[1].startswith("3")
+if KERAS3:
+    import keras
+else:
+    import tf_keras as keras
+
+L = keras.layers
+RANDOM = np.random.default_rng(1)
+
+
+def each(x, *layers):
+    return [layer(x) for layer in layers]
+
+
+def spatial():
+    image, signal = keras.Input((5, 6, 4)), keras.Input((7, 2))
+    return keras.Model([image, signal], each(
+        image,
+        L.Conv2D(2, (2, 3), strides=2, padding="same", activation="swish"),
+        L.Conv2D(2, 2, dilation_rate=2, groups=2, use_bias=False),
+        L.DepthwiseConv2D(2, strides=2, depth_multiplier=2),
+        L.SeparableConv2D(2, 3, depth_multiplier=2),
+        L.Conv2DTranspose(1, (3, 2), strides=2, padding="same"),
+        L.Conv2DTranspose(1, (1, 3), strides=2),
+        L.Conv2DTranspose(1, 3, strides=2, padding="same", output_padding=1),
+        L.AveragePooling2D(3, strides=2, padding="same"),
+        L.GlobalMaxPooling2D(data_format="channels_first", keepdims=True),
+    ) + each(
+        signal,
+        L.Conv1D(2, 3, padding="causal", dilation_rate=2),
+        L.DepthwiseConv1D(3, padding="same"),
+        L.Conv1DTranspose(1, 4, strides=3, padding="same"),
+        L.MaxPooling1D(2, padding="same"),
+    ))
+
+
+def reshaping():
+    image, signal = keras.Input((3, 4, 2)), keras.Input((4, 2))
+    return keras.Model([image, signal], each(
+        image,
+        L.UpSampling2D((3, 1)), L.UpSampling2D(2, interpolation="bilinear"), L.Resizing(2, 7), L.CenterCrop(2, 1),
+        L.ZeroPadding2D(((0, 1), (2, 0))), L.Cropping2D(((1, 0), (0, 1)), data_format="channels_first"),
+        L.Flatten(data_format="channels_first"), L.Permute((3, 1, 2)), L.Reshape((-1, 3)), L.RandomFlip(),
+        L.Rescaling([2.0, 3.0], -1),
+    ) + each(signal, L.UpSampling1D(3), L.ZeroPadding1D((1, 2)), L.Cropping1D((0, 1))))
+
+
+def pointwise():
+    x = keras.Input((2, 4))
+    names = ["hard_sigmoid", "selu", "softsign", "gelu", "mish", "softplus", "exponential"]
+    newer = [L.Activation("hard_silu"), L.RMSNormalization()] if KERAS3 else [L.ThresholdedReLU(0.5)]
+    return keras.Model(x, each(
+        x,
+        *map(L.Activation, names), *newer,
+        L.ReLU(1.0, 0.1, 0.3), L.ELU(0.5), L.PReLU(shared_axes=[1]), L.Softmax(axis=[1, 2]),
+        L.Dense(2, activation=L.LeakyReLU(0.1)), L.EinsumDense("abc,cde->abde", (2, 3, 2), bias_axes="d"),
+        L.BatchNormalization(axis=1, scale=False), L.LayerNormalization(axis=[1, 2], center=False),
+        L.GroupNormalization(2), L.UnitNormalization(axis=1), L.Normalization(mean=[1, 2, 3, 4], variance=[4, 3, 2, 1]),
+    ))
+
+
+def merging():
+    x, y, z = keras.Input((3, 2)), keras.Input((3, 2)), keras.Input((2,))
+    return keras.Model([x, y, z], each(
+        [x, y], L.Subtract(), L.Maximum(), L.Concatenate(axis=1), L.Dot(1), L.Dot((2, 2), normalize=True),
+    ) + [L.Average()([x, y, z]), L.Dot(1)([z, z]), L.Multiply()([x, z])])
+
+
+def recurrent():
+    x, h = keras.Input((4, 2)), keras.Input((3,))
+    return keras.Model([x, h], [
+        *L.LSTM(3, return_state=True, go_backwards=True, return_sequences=True)(x, initial_state=[h, h]),
+        *L.Bidirectional(L.GRU(3, reset_after=False, return_state=True), merge_mode="ave")(x, initial_state=[h, h]),
+        *each(x, L.SimpleRNN(2, activation="relu", use_bias=False),
+              L.RNN(L.GRUCell(2, recurrent_activation="hard_sigmoid")),
+              L.Bidirectional(L.SimpleRNN(2, return_sequences=True), merge_mode="sum")),
+    ])
+
+
+def masking():
+    tokens, h = keras.Input((5,), dtype="int32"), keras.Input((2,))
+    x = L.Embedding(4, 2, mask_zero=True)(tokens)
+    attended = L.Dense(2)(x)  # Keras 3's attention strips its input of the mask
+    stepwise = L.TimeDistributed(L.Dense(2))(x)
+    return keras.Model([tokens, h], [
+        L.GRU(2, return_sequences=True)(x, initial_state=h),
+        L.Bidirectional(L.LSTM(2, return_sequences=True))(x),
+        L.SimpleRNN(2)(stepwise),
+        L.SimpleRNN(1)(L.Bidirectional(L.SimpleRNN(1, return_sequences=True))(x)),
+        L.SimpleRNN(1)(L.SimpleRNN(2, return_sequences=True)(x, initial_state=h)),
+        L.GlobalAveragePooling1D()(L.Add()([x, L.Dense(2)(x)])),
+        L.GlobalAveragePooling1D()(L.Concatenate()([x, L.Conv1D(1, 1)(x)])),
+        L.Multiply()([x, L.Dense(2)(x)]),
+        L.SimpleRNN(1)(attended),
+        L.GlobalAveragePooling1D()(L.Add()([attended, L.MultiHeadAttention(2, 2)(attended, attended)])),
+        L.Attention()([x, x]),
+        keras.Sequential([L.Dropout(0.5), L.SimpleRNN(2)])(x),
+    ])
+
+
+def attention():
+    x, y, image = keras.Input((3, 4)), keras.Input((2, 4)), keras.Input((2, 2, 2))
+    return keras.Model([x, y, image], [
+        *L.MultiHeadAttention(2, 3, value_dim=1, output_shape=2)(x, y, return_attention_scores=True),
+        L.MultiHeadAttention(1, 2, use_bias=False)(x, x, use_causal_mask=True),
+        L.MultiHeadAttention(2, 1)(image, image),
+        *each([x, y], L.Attention(use_scale=True, score_mode="concat"), L.AdditiveAttention()),
+        *([L.GroupQueryAttention(1, 4, 2)(x, y)] if KERAS3 else []),
+    ])
+
+
+def nested():
+    def block(*last):
+        return keras.Sequential([keras.Input((2,)), L.BatchNormalization(), L.Dense(2), *last])
+
+    shared = L.Dense(2)
+    frozen, partly_frozen = block(L.BatchNormalization()), block(L.BatchNormalization(), L.Dense(2))
+    frozen.trainable = False
+    partly_frozen.layers[1].trainable = False
+    inner = keras.Input((2,))
+    deep = keras.Model(inner, [block(shared)(partly_frozen(inner)), shared(inner)])
+    x = keras.Input((2,))
+    first, second = deep(frozen(x))
+    steps = L.TimeDistributed(block())(L.RepeatVector(2)(first))
+    return keras.Model(x, [steps, deep(second)[1], frozen(second)])
+
+
+def operations():
+    x = keras.Input((3, 4))
+    common = [2 - x, x / 4 + np.arange(4, dtype=np.float32), abs(x) ** 0.5, -x[:, ::-1, 1], x[:, None, 1:3]]
+    if KERAS3:
+        k = keras.ops
+        return keras.Model(x, common + [
+            k.concatenate([x, k.square(x)], axis=1), k.split(x, [1, 3], axis=2)[1], k.std(x, axis=1, keepdims=True),
+            k.pad(x, [(0, 0), (1, 0), (0, 2)], constant_values=2), k.where(x > 0, x, 0.5), k.clip(x, -0.5, 1),
+            k.matmul(x, k.transpose(x, (0, 2, 1))), k.einsum("abc,adc->abd", x, x), k.argmax(x, axis=-1),
+            k.reshape(x, (-1, 12)), k.gelu(x), keras.activations.relu(x, max_value=1), k.repeat(x, 2, axis=1),
+            k.stack(k.unstack(x, axis=1), axis=2), k.take(x, [2, 0], axis=1), k.softmax(x, axis=1), k.hard_swish(x),
+            k.squeeze(k.expand_dims(x, 1), 1), k.tile(x, (1, 2)), k.normalize(x), k.cast(x > 0, "float32"),
+            x[..., None, 2],
+        ])
+    return keras.Model(x, common + [
+        tf.concat([x, tf.square(x)], 1), tf.split(x, [1, -1, 1], axis=2)[1], tf.math.reduce_std(x, 1, keepdims=True),
+        tf.pad(x, [[0, 0], [1, 0], [0, 2]], "REFLECT"), tf.where(x > 0, x, 0.5), tf.clip_by_value(x, -0.5, 1),
+        tf.matmul(x, x, transpose_b=True), tf.argmax(x, -1), tf.reshape(x, [tf.shape(x)[0], -1]), tf.nn.gelu(x),
+        tf.nn.relu6(x), tf.stack(tf.unstack(x, axis=1), axis=2), tf.gather(x, [2, 0], axis=1), tf.nn.softmax(x),
+        tf.squeeze(tf.expand_dims(x, 1), 1), tf.tile(x, [1, 1, 2]), tf.math.l2_normalize(x, -1),
+        tf.cast(x > 0, tf.float32), tf.image.resize(x[:, :, :, None], (2, 5)),
+    ])
+
+
+def stateful():
+    return keras.Sequential([keras.Input((2, 2), batch_size=1), L.LSTM(2, stateful=True)])
+
+
+def npy(array):
+    buffer = io.BytesIO()
+    np.save(buffer, np.asarray(array))
+    return buffer.getvalue()
+
+
+def write(build):
+    model = build()
+    for weight in model.weights:
+        low = 0.2 if "variance" in weight.name else -1
+        weight.assign(RANDOM.uniform(low, 1, weight.shape).astype(np.float32))
+    inputs = [np.array([[0, 2, 0, 3, 0]], np.int32) if "int" in str(x.dtype)
+              else RANDOM.normal(0, 1.5, (1, *x.shape[1:])).astype(np.float32) for x in model.inputs]
+    members = {f"input_{i}.npy": npy(x) for i, x in enumerate(inputs)}
+    with tempfile.TemporaryDirectory() as folder:
+        # Keras 3 cannot write its operations to .h5, and masks are operations there.
+        for name in ["model.keras"] + ([] if KERAS3 and build in (operations, masking) else ["model.h5"]):
+            model.save(f"{folder}/{name}")
+            members[name] = Path(folder, name).read_bytes()
+    for _ in range(2):  # the second call shows the state that the first one left
+        outputs = model(inputs if len(inputs) > 1 else inputs[0], training=False)
+    members |= {f"output_{i}.npy": npy(y) for i, y in enumerate(tf.nest.flatten(outputs))}
+    with zipfile.ZipFile(Path(__file__).with_name(f"keras{sys.argv[1]}_{build.__name__}.zip"), "w") as archive:
+        for name, data in members.items():
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED, 9)
+
+
+for case in spatial, reshaping, pointwise, merging, recurrent, masking, attention, nested, operations, stateful:
+    if case.__name__ in sys.argv[2:] or not sys.argv[2:]:
+        write(case)

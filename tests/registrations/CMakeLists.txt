@@ -1,0 +1,1 @@
+firn_tests(registrations firn_registrations)
