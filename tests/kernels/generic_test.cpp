@@ -27,21 +27,24 @@ bool agree(const Tensor& got, const Tensor& expected) {
                             [](float a, float b) { return a == b || std::fabs(a - b) <= 1e-4F * (1 + std::fabs(b)); });
 }
 
-std::vector<Tensor> run_generated(const Graph& graph, const std::vector<Tensor>& sample, const c::Options& options) {
+std::vector<Tensor> run_generated(const Graph& graph, const std::vector<Tensor>& sample, const c::Options& options,
+                                  const std::string& compiler = "") {
   const c::Program program = c::emit(graph, options);
   if (options.target.isa == c::Isa::portable) return run_on_host(program, graph, {sample}).front();
   const bench::Job job{.header = program.header,
                        .source = program.source,
                        .cpu = std::string(options.target.name),
+                       .compiler = compiler,
                        .flags = {"-O2", "-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror"}};
   const bench::Measurement measured = bench::run_on_emulator(job, graph, {sample});
   EXPECT_LE(measured.stack_bytes, program.stack_bytes);
   return measured.outputs.front();
 }
 
-void expect_generated_agrees(RandomGraph& random, const c::Options& options = {}) try {
+void expect_generated_agrees(RandomGraph& random, const c::Options& options = {},
+                             const std::string& compiler = "") try {
   const Graph graph = random.b.finish();
-  const std::vector<Tensor> got = run_generated(graph, random.sample(), options);
+  const std::vector<Tensor> got = run_generated(graph, random.sample(), options, compiler);
   const std::vector<Tensor> expected = evaluate(graph, random.sample());
   for (size_t k = 0; k < expected.size(); ++k) {
     const Port& port = graph.outputs()[k];
@@ -69,11 +72,15 @@ TEST_P(GenericKernels, MatchTheEvaluatorOnTheHost) {
   expect_generated_agrees(random);
 }
 
-TEST_P(GenericKernels, MatchTheEvaluatorOnCortexM) {
-  RandomGraph random(GetParam(), chosen_seed() + 1);
-  keep_every_operator(random);
-  const bool on_m4 = (GetParam() == kFloat || GetParam() == kInt16) == (chosen_seed() % 200 == 0);
-  expect_generated_agrees(random, {.target = *c::find_target(on_m4 ? "cortex-m4" : "cortex-m0plus")});
+TEST(GenericKernelsOnCortexM, MatchTheEvaluator) {
+  for (const auto& [numbers, cpu, compiler] :
+       {std::tuple{kFloat, "cortex-m4", "arm-none-eabi-gcc"}, std::tuple{kInt8, "cortex-m0plus", "arm-none-eabi-gcc"},
+        std::tuple{kInt16, "cortex-m55", "clang-19"}}) {
+    SCOPED_TRACE(cpu);
+    RandomGraph random(numbers, chosen_seed() + 1);
+    keep_every_operator(random);
+    expect_generated_agrees(random, {.target = *c::find_target(cpu)}, compiler);
+  }
 }
 
 // Only in a chain does the planner overlap buffers and run kernels a few rows at a time.

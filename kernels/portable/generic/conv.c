@@ -38,8 +38,10 @@ FIRN_INLINE void FIRN_SELF_TILE(const firn_generic_layer* layer, const FIRN_IN* 
   const FIRN_WEIGHT* weights = (const FIRN_WEIGHT*)layer->weights;
   int32_t group_start = 0, group_end = layer->group_outputs;
   for (int32_t channel = 0; channel < layer->out_channels; weights += layer->y.size * layer->x.size * tap_size) {
-    FIRN_SUM s00 = 0, s01 = 0, s02 = 0, s03 = 0, s10 = 0, s11 = 0, s12 = 0, s13 = 0;
-    FIRN_SUM s20 = 0, s21 = 0, s22 = 0, s23 = 0, s30 = 0, s31 = 0, s32 = 0, s33 = 0;
+    FIRN_SUM s00 = 0, s01 = 0, s02 = 0, s03 = 0;
+#if FIRN_WIDE
+    FIRN_SUM s10 = 0, s11 = 0, s12 = 0, s13 = 0, s20 = 0, s21 = 0, s22 = 0, s23 = 0, s30 = 0, s31 = 0, s32 = 0, s33 = 0;
+#endif
     for (int32_t i = 0, row = rows.cell; i < rows.count; ++i, row = firn_ring_step(row, layer->y.dilation, ring)) {
       const int32_t first_tap = (rows.tap + i * (FIRN_FORM == 3 ? -layer->y.stride : 1)) * layer->x.size + columns.tap;
       for (int32_t j = 0; j < runs; ++j) {
@@ -49,10 +51,12 @@ FIRN_INLINE void FIRN_SELF_TILE(const firn_generic_layer* layer, const FIRN_IN* 
         for (const FIRN_IN* end = x + run; x != end; ++x, w += FIRN_LANES) {
           const FIRN_FACTOR w0 = w[0], w1 = w[1 % FIRN_LANES], w2 = w[2 % FIRN_LANES], w3 = w[3 % FIRN_LANES];
           FIRN_ADD_PIXEL(0);
+#if FIRN_WIDE
           if (pixels == 1) continue;
           FIRN_ADD_PIXEL(1);
           FIRN_ADD_PIXEL(2);
           FIRN_ADD_PIXEL(3);
+#endif
         }
       }
     }

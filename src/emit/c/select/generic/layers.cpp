@@ -126,14 +126,22 @@ std::vector<int64_t> channel_scales(const GenericLayer& layer) {
 
 /// Adds the layer's struct, and returns its address. A pool has no weights.
 std::string describe_layer(const GenericLayer& layer, const Tensor* weights, Module& module) {
-  const auto axis = [&](const ops::WindowAxis& window, size_t index) {
-    const bool flat = layer.form == ConvForm::pointwise;
-    return fmt::format("{{{}, {}, {}, {}, {}, {}}}", flat ? 1 : layer.input().shape[index],
-                       flat ? 1 : layer.output().shape[index], window.size, window.stride, window.dilation,
-                       window.pad_before);
-  };
-  Bindings fields = {{"y", axis(layer.window.y, 1)},
-                     {"x", axis(layer.window.x, 2)},
+  const bool flat = layer.form == ConvForm::pointwise;
+  const Shape in = flat ? Shape(3, 1) : layer.input().shape;
+  const Shape out = flat ? Shape(3, 1) : layer.output().shape;
+  const auto& [y, x] = layer.window;
+  Bindings fields = {{"y.inputs", in[1]},
+                     {"y.outputs", out[1]},
+                     {"y.size", y.size},
+                     {"y.stride", y.stride},
+                     {"y.dilation", y.dilation},
+                     {"y.pad", y.pad_before},
+                     {"x.inputs", in[2]},
+                     {"x.outputs", out[2]},
+                     {"x.size", x.size},
+                     {"x.stride", x.stride},
+                     {"x.dilation", x.dilation},
+                     {"x.pad", x.pad_before},
                      {"in_channels", layer.input().shape.back()},
                      {"out_channels", layer.output().shape.back()},
                      {"group_inputs", layer.input().shape.back() / layer.groups},
@@ -196,7 +204,7 @@ std::optional<Kernel> select_generic_conv(const Node& node, const Context& conte
   };
   Kernel kernel{.name = "generic conv",
                 .define = define,
-                .stack_bytes = wide ? 400 : 288,
+                .stack_bytes = wide ? 400 : 352,
                 .cycles = layer_cycles(layer, context, wide ? 4 : 7)};
   if (layer.form == ConvForm::pointwise) {
     kernel.access = Items{pixels};
@@ -224,7 +232,7 @@ std::optional<Kernel> select_generic_depthwise(const Node& node, const Context& 
                 .define = define,
                 .access = rows_of_layer(layer),
                 .write_lead = 1,
-                .stack_bytes = 288,
+                .stack_bytes = 328,
                 .cycles = layer_cycles(layer, context, 12)};
 }
 
