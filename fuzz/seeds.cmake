@@ -7,7 +7,7 @@ set(saved_model ${tests}/import_tensorflow/data/saved_model)
 set(unpacked ${CMAKE_CURRENT_BINARY_DIR}/unpacked)
 
 function(firn_gather folder)
-  file(GLOB files ${ARGN})
+  file(GLOB files CONFIGURE_DEPENDS ${ARGN})
   file(COPY ${files} DESTINATION ${CMAKE_CURRENT_BINARY_DIR}/${folder})
 endfunction()
 
