@@ -13,6 +13,7 @@ struct LoopGate {
   NodeId fork;
   NodeId merge;
   NodeId enter;
+  NodeId next;
   bool is_invariant;
 };
 
@@ -21,8 +22,8 @@ std::optional<LoopGate> loop_gate(const Dataflow& graph, NodeId id) {
   const NodeId merge = graph.source_of(graph[id].input(0)).node;
   const auto inputs = loop_merge_inputs(graph, graph[merge]);
   if (!inputs) return std::nullopt;
-  const Operation& next = graph[inputs->second];
-  return LoopGate{id, merge, inputs->first, next.controls.empty() && graph.source_of(next.input(0)) == Ref{id, 1}};
+  const auto [enter, next] = *inputs;
+  return LoopGate{id, merge, enter, next, graph.source_of(graph[next].input(0)) == Ref{id, 1}};
 }
 
 /// Returns whether it hoisted any: that may show a variable of the loop around it to be invariant too.
@@ -47,6 +48,8 @@ bool hoist_once(Model& model) {
   std::map<NodeId, NodeId> pivots;  // by loop: a node that runs only if there is another step
   for (const auto& [fork, gate] : invariant) {
     const NodeId other = changing.at(loop_of(gate)).fork;
+    // The step still waits for the same effects.
+    std::ranges::copy(graph[gate.next].controls, std::back_inserter(graph[changing.at(loop_of(gate)).next].controls));
     const auto [pivot, is_new] = pivots.try_emplace(other, graph.size());
     if (is_new) graph.add({graph[other].name + "/step", "Identity", {{other, 1}}, typed(graph[other].output_type(0))});
     const DataType type = graph[fork].output_type(0);
