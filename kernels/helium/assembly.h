@@ -24,12 +24,24 @@
   "vadd.i32 " sums ", " sums ", " spare "\n"     \
   ".endif\n"
 
-/* Rescales four sums by the mantissas (words) and the exponents (bytes) that `stream` points to. */
-#define FIRN_MVE_RESCALE(sums, spare, stream)       \
-  "vldrw.32 " spare ", [" stream "], #16\n"         \
-  "vqrdmulh.s32 " sums ", " sums ", " spare "\n"    \
-  FIRN_MVE_BIAS_TIES(sums, spare)                   \
-  "vldrb.s32 " spare ", [" stream "], #4\n"         \
+/* Rescales four sums by the mantissas (words) and the exponents (bytes) that `stream` points to. With FIRN_SHIFTS_LEFT,
+ * the exponents' positive parts come first, and a lane that is not shifted right has no ties to bias. */
+#define FIRN_MVE_RESCALE(sums, spare, stream)                             \
+  ".if " FIRN_TEXT(FIRN_SHIFTS_LEFT) "\n"                                 \
+  "vldrb.s32 " spare ", [" stream "], #4\n"                               \
+  "vshl.s32 " sums ", " sums ", " spare "\n"                              \
+  ".endif\n"                                                              \
+  "vldrw.32 " spare ", [" stream "], #16\n"                               \
+  "vqrdmulh.s32 " sums ", " sums ", " spare "\n"                          \
+  ".if " FIRN_TEXT(FIRN_SHIFTS_LEFT) " & " FIRN_TEXT(FIRN_NEGATIVE) "\n"  \
+  "vldrb.s32 " spare ", [" stream "]\n"                                   \
+  "vand " spare ", " spare ", " sums "\n"                                 \
+  "vshr.s32 " spare ", " spare ", #31\n"                                  \
+  "vadd.i32 " sums ", " sums ", " spare "\n"                              \
+  ".else\n"                                                               \
+  FIRN_MVE_BIAS_TIES(sums, spare)                                         \
+  ".endif\n"                                                              \
+  "vldrb.s32 " spare ", [" stream "], #4\n"                               \
   "vrshl.s32 " sums ", " sums ", " spare "\n"
 
 /* Limits bytes to FIRN_LOW and FIRN_HIGH. */

@@ -7,6 +7,7 @@
 #define FIRN_ROUNDS 0
 #define FIRN_RAGGED 0 /* whether the last block is short */
 #define FIRN_UNIFORM 0
+#define FIRN_SHIFTS_LEFT 0
 #define FIRN_NEGATIVE 0
 #define FIRN_LOW (-128)
 #define FIRN_HIGH 127

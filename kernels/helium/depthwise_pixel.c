@@ -12,6 +12,7 @@
 #define FIRN_TAPS 9
 #define FIRN_PAIRS 4  /* of taps that are added in 16 bits; none if a weight of -128 could overflow that */
 #define FIRN_RAGGED 0 /* whether the last block is short */
+#define FIRN_SHIFTS_LEFT 0
 #define FIRN_NEGATIVE 0
 #define FIRN_LOW (-128)
 #define FIRN_HIGH 127

@@ -8,6 +8,7 @@
 #define FIRN_CHANNELS 8
 #define FIRN_STRIDE 8 /* from one output pixel to the next */
 #define FIRN_UNIFORM 0
+#define FIRN_SHIFTS_LEFT 0
 #define FIRN_NEGATIVE 0
 #define FIRN_LOW (-128)
 #define FIRN_HIGH 127
@@ -57,13 +58,19 @@ FIRN_NAKED void FIRN_SELF(FIRN_UNUSED const uint32_t *stream, FIRN_UNUSED const 
         "vldrw.32 q2, [r1], #16\n"
         "vadd.i32 q0, q0, q2\n"
         "vadd.i32 q1, q1, q2\n"
-        ".if " FIRN_TEXT(FIRN_UNIFORM) " == 0\n"
-        "vldrw.32 q5, [r1], #16\n"
-        "vldrb.s32 q6, [r1], #4\n"
-        ".endif\n"
         FIRN_MVE_REWIND("r3")
         FIRN_MVE_REWIND("r9")
-        FIRN_MVE_RESCALE_BOTH("q5", "q6")
+        ".if " FIRN_TEXT(FIRN_SHIFTS_LEFT) "\n"
+          "mov r0, r1\n"
+          FIRN_MVE_RESCALE("q0", "q2", "r0")
+          FIRN_MVE_RESCALE("q1", "q3", "r1")
+        ".else\n"
+          ".if " FIRN_TEXT(FIRN_UNIFORM) " == 0\n"
+            "vldrw.32 q5, [r1], #16\n"
+            "vldrb.s32 q6, [r1], #4\n"
+          ".endif\n"
+          FIRN_MVE_RESCALE_BOTH("q5", "q6")
+        ".endif\n"
         FIRN_MVE_NARROW_BOTH
         "vshr.u32 q1, q0, #16\n"
         ".if " FIRN_RAGGED "\n"

@@ -122,6 +122,27 @@ TEST(Int8OnHelium, SizesAtTheLimitsOfImmediates) {
   expect_evaluators_bytes(random, {.target = *c::find_target("cortex-m55")});
 }
 
+TEST(Int8OnHelium, FactorsOnBothSidesOfOne) {
+  RandomLayers random(seed_for("helium"));
+  Builder& b = random.builder();
+  const auto keep_layer = [&](const Op& op, const Shape& image, const Shape& filter, int64_t axis) {
+    const Value x = random.input(image);
+    Quant quant{.zero_points = std::vector<int32_t>(filter[axis]), .axis = axis};
+    for (int64_t i = 0; i < filter[axis]; ++i) quant.scales.push_back(0.125F * static_cast<float>(1 + i));
+    std::vector<int64_t> weights(element_count(filter));
+    for (int64_t& weight : weights) weight = random.between(-1, 1);
+    const Values inputs{x, b.constant(Tensor::from_ints({DType::i8, filter, quant}, weights)),
+                        ops::filled(b, {filter[axis]}, -3, DType::i32)};
+    random.keep(b.add(op, inputs, {DType::i8, Quant::uniform(x.quant().scale(), 0)}));
+  };
+  for (const ops::Activation activation : {ops::Activation::none, ops::Activation::relu}) {
+    keep_layer(ops::Conv{{}, 1, activation}, {1, 5, 5, 2}, {19, 1, 1, 2}, 0);
+    keep_layer(ops::Dense{activation}, {1, 2}, {19, 2}, 0);
+    keep_layer(ops::DepthwiseConv{{{2}, {1}}, activation}, {1, 5, 5, 19}, {1, 2, 1, 19}, 3);
+  }
+  expect_evaluators_bytes(random, {.target = *c::find_target("cortex-m55")});
+}
+
 TEST(Int8Builds, WithEitherCompilerAtEveryLevel) {
   const std::vector<std::vector<std::string>> builds = {
       {"cortex-m0plus", "arm-none-eabi-gcc", "-O0"}, {"cortex-m0plus", "clang-19", "-Os"},

@@ -44,7 +44,7 @@ std::optional<Kernel> select_depthwise(const Node& node, const Context& context)
   constexpr int64_t kMostTaps = 65'535;
   const std::optional<WeightedLayer> layer = WeightedLayer::of(node);
   if (!layer || layer->form != WeightedLayer::Form::depthwise || layer->group_channels() != 1) return std::nullopt;
-  if (!layer->shifts_right() || layer->taps() > kMostTaps) return std::nullopt;
+  if (layer->taps() > kMostTaps) return std::nullopt;
   const int64_t filled = round_up(layer->output_channels, kVectorBytes);
   const int64_t cycles = layer->pixels() * (30 + filled / kVectorBytes * (15 * layer->taps() + 44));
   Kernel kernel = depthwise_kernel(*layer, {"helium depthwise", cycles, define_depthwise}, context.isa);

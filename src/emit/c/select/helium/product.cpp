@@ -29,11 +29,12 @@ struct DepthLoop {
 
 bool fits_product(const WeightedLayer& layer) {
   constexpr int64_t kLargestConstant = 65'000;  // the kernels hold sizes in 16-bit immediates
-  return layer.shifts_right() && layer.depth() <= kLargestConstant && layer.output_channels <= kLargestConstant;
+  return layer.depth() <= kLargestConstant && layer.output_channels <= kLargestConstant;
 }
 
 bool has_one_scale(const WeightedLayer& layer) {
-  return std::ranges::count(layer.multipliers, layer.multipliers.front()) == std::ssize(layer.multipliers);
+  return layer.shifts_right() &&
+         std::ranges::count(layer.multipliers, layer.multipliers.front()) == std::ssize(layer.multipliers);
 }
 
 Bindings product_macros(const WeightedLayer& layer, const DepthLoop& loop) {

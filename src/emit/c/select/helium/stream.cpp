@@ -1,5 +1,7 @@
 #include "emit/c/select/helium/stream.h"
 
+#include <algorithm>
+
 namespace firn::c::helium {
 
 Lanes lanes_of(int64_t first, const std::vector<int64_t>& offsets, int64_t end) {
@@ -23,15 +25,23 @@ void LayerStream::biases(const Lanes& lanes) {
 
 void LayerStream::scales(const Lanes& lanes) {
   for (size_t first = 0; first < lanes.size(); first += 4) {
-    const std::span<const int64_t> four = std::span(lanes).subspan(first, 4);
-    for (const int64_t channel : four) word(channel < 0 ? 0 : layer_.multipliers[channel].mantissa);
-    for (const int64_t channel : four)
-      bytes_ += static_cast<char>(channel < 0 ? 0 : layer_.multipliers[channel].exponent);
+    std::string left;
+    std::string right;
+    for (const int64_t channel : std::span(lanes).subspan(first, 4)) {
+      const int32_t exponent = channel < 0 ? 0 : layer_.multipliers[channel].exponent;
+      left += static_cast<char>(std::clamp(exponent, 0, 31));
+      right += static_cast<char>(std::min(exponent, 0));
+    }
+    if (shifts_left_) bytes_ += left;
+    for (const int64_t channel : std::span(lanes).subspan(first, 4))
+      word(channel < 0 ? 0 : layer_.multipliers[channel].mantissa);
+    bytes_ += right;
   }
 }
 
 Bindings output_macros(const WeightedLayer& layer) {
-  return {{"FIRN_NEGATIVE", layer.keeps_negatives() ? 1 : 0},
+  return {{"FIRN_SHIFTS_LEFT", layer.shifts_right() ? 0 : 1},
+          {"FIRN_NEGATIVE", layer.keeps_negatives() ? 1 : 0},
           {"FIRN_LOW", fmt::format("({})", layer.low)},
           {"FIRN_HIGH", layer.high}};
 }

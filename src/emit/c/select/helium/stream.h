@@ -15,23 +15,24 @@ Lanes lanes_of(int64_t first, const std::vector<int64_t>& offsets, int64_t end);
 
 class LayerStream {
  public:
-  explicit LayerStream(const WeightedLayer& layer) : layer_(layer) {}
+  explicit LayerStream(const WeightedLayer& layer) : layer_(layer), shifts_left_(!layer.shifts_right()) {}
 
   void word(int64_t value);
   /// `count` weights of a channel, from index `first`.
   void weights(int64_t channel, int64_t first, int64_t count);
   void biases(const Lanes& lanes);
-  /// For each four lanes, the mantissas as words and the exponents as bytes.
+  /// For each four lanes, what FIRN_MVE_RESCALE (kernels/helium/assembly.h) loads.
   void scales(const Lanes& lanes);
 
   [[nodiscard]] const std::string& bytes() const { return bytes_; }
 
  private:
   const WeightedLayer& layer_;
+  bool shifts_left_;
   std::string bytes_;
 };
 
-/// FIRN_NEGATIVE, FIRN_LOW and FIRN_HIGH, for kernels/helium/assembly.h.
+/// FIRN_SHIFTS_LEFT, FIRN_NEGATIVE, FIRN_LOW and FIRN_HIGH, for kernels/helium/assembly.h.
 Bindings output_macros(const WeightedLayer& layer);
 
 }  // namespace firn::c::helium
