@@ -54,7 +54,8 @@ size_t Unit::statement_end(size_t at) const {
   for (int open_ifs = 0;; --open_ifs, ++at) {
     while ((*this)[at].is("if") || (*this)[at].is("for") || (*this)[at].is("while")) {
       open_ifs += (*this)[at].is("if") ? 1 : 0;
-      at = partner(find(at, "(")) + 1;
+      const size_t open = find(at, "(");
+      at = std::max(open, partner(open)) + 1;  // in broken code, that may be a closing bracket
     }
     at = ((*this)[at].is("{") ? partner(at) : find(at, ";")) + 1;
     if (open_ifs == 0 || !(*this)[at].is("else")) return at;
