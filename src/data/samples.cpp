@@ -191,11 +191,14 @@ class SourceBinder {
     }
     const std::vector<NamedArray> arrays = open_npz(path);
     if (bind_by_key(input, arrays)) return;
+    if (arrays.size() == 1) {
+      sources_[input] = array_source(arrays[0].array, inputs_[input]);
+      return;
+    }
     // Archives often hold labels too, so the one array that fits will do.
     std::vector<Source> fitting;
     for (const NamedArray& named : arrays) {
-      const auto attempt = [&] { fitting.push_back(array_source(named.array, inputs_[input])); };
-      arrays.size() == 1 ? attempt() : static_cast<void>(Diagnostics().attempt(attempt));
+      Diagnostics().attempt([&] { fitting.push_back(array_source(named.array, inputs_[input])); });
     }
     if (fitting.size() != 1) throw unclear_archive(path, arrays, input);
     sources_[input] = fitting.front();
