@@ -47,6 +47,7 @@ void compile_for_host(const Definition& definition, const TemporaryFolder& folde
 class HostArguments {
  public:
   HostArguments(const std::vector<AttributeValue>& attributes, Tensors inputs, std::span<Tensor> outputs) {
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size goes with the type
     for (const Tensor& tensor : inputs) inputs_.push_back(view<firn_op_input>(tensor.bytes().data(), tensor.type()));
     for (Tensor& tensor : outputs)
       outputs_.push_back(view<firn_op_output>(tensor.mutable_bytes().data(), tensor.type()));
