@@ -37,7 +37,8 @@ testing::AssertionResult keeps_results(const Graph& graph) {
     const std::vector<Tensor> wanted = original.run(inputs);
     const std::vector<Tensor> got = copy.run(inputs);
     for (size_t k = 0; k < wanted.size(); ++k) {
-      if (got[k].shape() != wanted[k].shape() || got[k].dtype() != wanted[k].dtype()) return testing::AssertionFailure() << "the type of output " << k;
+      if (got[k].shape() != wanted[k].shape() || got[k].dtype() != wanted[k].dtype())
+        return testing::AssertionFailure() << "the type of output " << k;
       const std::vector<float> a = got[k].to_floats();
       const std::vector<float> b = wanted[k].to_floats();
       for (size_t i = 0; i < a.size(); ++i) {
@@ -56,16 +57,26 @@ testing::AssertionResult plan_is_safe(const tflite::Model& model) {
   std::memcpy(offsets.data(), &model.metadata.at("OfflineMemoryAllocation")[12], 4 * offsets.size());
   std::vector<int32_t> arena(planned_memory(model, KernelSet::reference).bytes, -1);
   std::vector<int32_t> contents(graph.tensors.size());  // a reshaped tensor has those of its source
-  const auto cells = [&](int32_t t) { return std::span(arena).subspan(std::max(offsets[t], 0), offsets[t] < 0 ? 0 : tensor_bytes(graph.tensors[t])); };
-  const auto is_whole = [&](int32_t t) { return t < 0 || std::ranges::all_of(cells(t), [&](int32_t c) { return c == contents[t]; }); };
+  const auto cells = [&](int32_t t) {
+    return std::span(arena).subspan(std::max(offsets[t], 0), offsets[t] < 0 ? 0 : tensor_bytes(graph.tensors[t]));
+  };
+  const auto is_whole = [&](int32_t t) {
+    return t < 0 || std::ranges::all_of(cells(t), [&](int32_t c) { return c == contents[t]; });
+  };
   for (const int32_t input : graph.inputs) std::ranges::fill(cells(input), contents[input] = input);
   for (const tflite::Operator& op : graph.operators) {
-    if (!std::ranges::all_of(op.inputs, is_whole)) return testing::AssertionFailure() << op.kind() << " reads what was overwritten";
+    if (!std::ranges::all_of(op.inputs, is_whole))
+      return testing::AssertionFailure() << op.kind() << " reads what was overwritten";
     for (const int32_t output : op.outputs) {
-      std::ranges::fill(cells(output), contents[output] = op.code == tflite::Builtin::RESHAPE && offsets[op.inputs[0]] >= 0 ? contents[op.inputs[0]] : output);
+      std::ranges::fill(cells(output),
+                        contents[output] = op.code == tflite::Builtin::RESHAPE && offsets[op.inputs[0]] >= 0
+                                               ? contents[op.inputs[0]]
+                                               : output);
       for (const int32_t input : op.inputs) {
-        const bool is_in_place = input >= 0 && offsets[input] == offsets[output] && graph.tensors[input].shape == graph.tensors[output].shape;
-        if (!is_whole(input) && !is_in_place) return testing::AssertionFailure() << op.kind() << " overwrites its input";
+        const bool is_in_place = input >= 0 && offsets[input] == offsets[output] &&
+                                 graph.tensors[input].shape == graph.tensors[output].shape;
+        if (!is_whole(input) && !is_in_place)
+          return testing::AssertionFailure() << op.kind() << " overwrites its input";
       }
     }
   }
@@ -73,7 +84,8 @@ testing::AssertionResult plan_is_safe(const tflite::Model& model) {
 }
 
 TEST(TflmLowering, KeepsResults) {
-  for (const LoweringCase& each : lowering_cases()) EXPECT_NO_THROW(EXPECT_TRUE(keeps_results(each.graph)) << each.name) << each.name;
+  for (const LoweringCase& each : lowering_cases())
+    EXPECT_NO_THROW(EXPECT_TRUE(keeps_results(each.graph)) << each.name) << each.name;
 }
 
 TEST(TflmPlan, IsSafeAndNeverLargerThanTflmsOwn) {
@@ -82,18 +94,22 @@ TEST(TflmPlan, IsSafeAndNeverLargerThanTflmsOwn) {
     EXPECT_TRUE(plan_is_safe(model)) << each.name;
     tflite::Model unplanned = model;
     unplanned.metadata.clear();
-    for (const KernelSet kernels : kKernelSets) EXPECT_LE(planned_memory(model, kernels).bytes, planned_memory(unplanned, kernels).bytes) << each.name;
+    for (const KernelSet kernels : kKernelSets)
+      EXPECT_LE(planned_memory(model, kernels).bytes, planned_memory(unplanned, kernels).bytes) << each.name;
   }
 }
 
 RC_GTEST_PROP(TflmLowering, KeepsPoolsWithAnyPaddingBitExact, (bool is_max)) {
   const auto any_axis = [] {
     const int64_t size = *rc::gen::inRange(1, 5);
-    return ops::WindowAxis{size, *rc::gen::inRange(1, 4), 1, *rc::gen::inRange<int64_t>(0, size), *rc::gen::inRange<int64_t>(0, size)};
+    return ops::WindowAxis{size, *rc::gen::inRange(1, 4), 1, *rc::gen::inRange<int64_t>(0, size),
+                           *rc::gen::inRange<int64_t>(0, size)};
   };
   Builder b;
-  const Value x = b.input("x", {DType::i8, {1, *rc::gen::inRange(4, 9), *rc::gen::inRange(4, 9), 2}, Quant::uniform(0.1F, 9)});
-  b.output("y", b.add(ops::Pool{is_max ? ops::Pool::Kind::max : ops::Pool::Kind::average, {any_axis(), any_axis()}}, {x}));
+  const Value x =
+      b.input("x", {DType::i8, {1, *rc::gen::inRange(4, 9), *rc::gen::inRange(4, 9), 2}, Quant::uniform(0.1F, 9)});
+  b.output("y",
+           b.add(ops::Pool{is_max ? ops::Pool::Kind::max : ops::Pool::Kind::average, {any_axis(), any_axis()}}, {x}));
   RC_ASSERT(static_cast<bool>(keeps_results(b.finish())));
 }
 
@@ -111,6 +127,15 @@ TEST(TflmPlan, RunsElementwiseOperatorsInPlace) {
   EXPECT_EQ(planned_memory(model, KernelSet::reference).bytes, 8192);
   model.metadata.clear();
   EXPECT_EQ(planned_memory(model, KernelSet::reference).bytes, 2 * 8192);
+}
+
+TEST(TflmArena, HoldsWhatTflmUsedOnACortexM4) {
+  // From arena_used_bytes(), with the reference kernels.
+  for (const auto& [name, used] : {std::pair{"lstm_int8_tflm.tflite", 1492}, {"svdf_int16_tflm.tflite", 612}}) {
+    Diagnostics diagnostics;
+    const Graph graph = import_tflite(Path("tests/import_tflite/data") / name, {}, diagnostics);
+    EXPECT_THAT(arena_sizes(lowered(graph)).reference, AllOf(testing::Ge(used), testing::Le(used + 1024))) << name;
+  }
 }
 
 TEST(TflmLowering, NamesTheNodeThatItCannotLower) {
@@ -131,9 +156,11 @@ TEST(TflmBundle, RegistersExactlyWhatIsNeeded) {
   const tflite::Model model = lowered(graph);
   const std::vector<OutputFile> files = bundle(graph, model, "net");
   ASSERT_EQ(files.size(), 3U);
-  EXPECT_THAT(files[0].bytes, AllOf(HasSubstr("#define NET_RESOLVER_CAPACITY 2\n"), HasSubstr(fmt::format("kModelBytes = {};", tflite::write_model(model).size()))));
-  EXPECT_THAT(files[1].bytes, HasSubstr("{\n  TF_LITE_ENSURE_STATUS(resolver.AddDequantize());\n"
-                                        "  TF_LITE_ENSURE_STATUS(resolver.AddSoftmax(tflite::Register_SOFTMAX_INT8()));\n  return"));
+  EXPECT_THAT(files[0].bytes, AllOf(HasSubstr("#define NET_RESOLVER_CAPACITY 2\n"),
+                                    HasSubstr(fmt::format("kModelBytes = {};", tflite::write_model(model).size()))));
+  EXPECT_THAT(files[1].bytes,
+              HasSubstr("{\n  TF_LITE_ENSURE_STATUS(resolver.AddDequantize());\n"
+                        "  TF_LITE_ENSURE_STATUS(resolver.AddSoftmax(tflite::Register_SOFTMAX_INT8()));\n  return"));
   EXPECT_THAT(files[2].bytes, AllOf(HasSubstr("alignas(16) const"), HasSubstr(",84,70,76,51,")));  // TFL3
 }
 
