@@ -94,6 +94,7 @@ Harness::Harness(const Reader& reader) : reader_(reader) {
 }
 
 bool Harness::accepts(std::string_view bytes) const {
+  remove(folder_.path() / reader_.file);  // ext4 would flush a file that is overwritten, which is slow
   const Path file = folder_.write(reader_.file, bytes);
   Diagnostics diagnostics;
   try {
