@@ -11,6 +11,8 @@
 
 #include <stdint.h>
 
+/* NOLINTBEGIN(modernize-use-using): this is C */
+
 /* Elements are in row-major order, aligned to their own size. Outputs overlap neither inputs nor each other.
  * For a quantized tensor, real = scale * (stored - zero_point); for any other, both are 0. A bool is one byte. */
 typedef struct firn_op_input {
@@ -39,5 +41,7 @@ typedef struct firn_op_floats {
   const float* values;
   int32_t count;
 } firn_op_floats;
+
+/* NOLINTEND(modernize-use-using) */
 
 #endif

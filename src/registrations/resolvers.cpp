@@ -25,6 +25,21 @@ std::set<std::string> objects_behind(const Findings& findings, const std::string
   return objects;
 }
 
+/// The macros that stand for one literal. They serve where the #include that brings them in is not among the sources.
+SharedConstants literal_macros(const std::vector<SourceFile>& files) {
+  SharedConstants constants;
+  Symbols symbols(constants);
+  for (const SourceFile& file : files) {
+    const CTokens& tokens = file.tokens;
+    for (size_t i = 0; file.is_header() && i + 4 < tokens.size(); ++i) {
+      if (tokens[i].kind != CToken::Kind::directive || !tokens[i + 1].is("define")) continue;
+      if (tokens[i + 4].kind != CToken::Kind::directive_end || tokens[i + 3].is_identifier()) continue;
+      symbols.define_constant(tokens[i + 2].text, symbols.evaluate(Tokens{{tokens[i + 3], &file}}));
+    }
+  }
+  return constants;
+}
+
 /// Other classes have methods such as AddShape too.
 bool seems_a_resolver(const Handle& handle) {
   return handle.kind != Handle::Kind::unknown || to_lower(handle.resolver.name).find("resolver") != std::string::npos;
@@ -41,7 +56,7 @@ bool Registration::excludes(const Registration& other) const {
 
 Firmware find_resolvers(const std::vector<SourceFile>& files, UnknownMacros unknown) {
   // The first round finds the constants that one unit defines for another.
-  Findings findings;
+  Findings findings{.constants = literal_macros(files)};
   for (int round = 0; round < 2; ++round) {
     findings = {.constants = std::move(findings.constants)};
     for_each_unit(files, unknown, [&](const Tokens& unit) { scan_unit(unit, findings); });
@@ -63,7 +78,8 @@ Firmware find_resolvers(const std::vector<SourceFile>& files, UnknownMacros unkn
 
   Firmware firmware{.defined_in_headers = std::move(findings.defined_in_headers)};
   for (auto& [key, resolver] : resolvers) firmware.resolvers.push_back(std::move(resolver));
-  std::ranges::stable_sort(firmware.resolvers, {}, &Resolver::location);
+  std::ranges::sort(firmware.resolvers, {},
+                    [](const Resolver& resolver) { return std::tie(resolver.location, resolver.name); });
   return firmware;
 }
 

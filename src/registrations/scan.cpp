@@ -179,7 +179,10 @@ class Scanner {
       bool refers = says("extern");
       for (; is_one_of(unit_[name], {"*", "&", ">", "const"}); ++name) refers |= !unit_[name].is("const");
       while (unit_[name + 1].is("::")) name += 2;
-      if (!unit_[name].is_identifier() || !is_one_of(unit_[name + 1], {";", "=", "{", ","})) return;
+      // Outside a function, brackets make this one, unless they hold the error reporter that old versions took.
+      const bool has_argument =
+          unit_[name + 1].is("(") && (symbols_.kind() == Symbols::Kind::block || unit_[name + 2].is("&"));
+      if (!unit_[name].is_identifier() || !(has_argument || is_one_of(unit_[name + 1], {";", "=", "{", ","}))) return;
       // A copy of a function's result is the object that the function has filled.
       refers |= unit_[name + 1].is("=") && !unit_[name + 2].is("{");
       describe(declare_variable(name), name, type, refers ? Handle::Kind::reference : Handle::Kind::object);
@@ -252,6 +255,11 @@ class Scanner {
   /// The key and the name of what stands before the `.` or `->` of the method at `at`.
   [[nodiscard]] std::pair<std::string, std::string> receiver(size_t at) const {
     if (!is_one_of(unit_[at - 1], {".", "->"})) return {symbols_.find("this") != nullptr ? key_of("this") : "", "this"};
+    if (is_one_of(unit_[at - 3], {".", "->"}) && symbols_.find(unit_[at - 2].text) == nullptr) {
+      // A member of one of several classes: its owner tells it from the others.
+      const std::string path = unit_[at - 4].text + unit_[at - 3].text + unit_[at - 2].text;
+      return {path, path};
+    }
     if (!unit_[at - 2].is(")")) return {key_of(unit_.name_ending_at(at - 2)), unit_[at - 2].text};
     const size_t open = unit_.partner(at - 2);
     if (!unit_[open - 1].is_identifier() || is_statement_word(unit_[open - 1])) {

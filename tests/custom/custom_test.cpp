@@ -9,6 +9,8 @@
 #include "emit/tflm/emit_tflm.h"
 #include "import/tflite/import.h"
 #include "ir/interpreter.h"
+#include "ops/convert.h"
+#include "quantize/quantize.h"
 #include "support/process.h"
 
 namespace firn::custom {
@@ -152,6 +154,29 @@ TEST(Kernels, FailuresAreErrors) {
   EXPECT_THAT(run_with({{"gain * x[i];\n  return 0", "gain * x[i];\n  return 7"}}), HasSubstr("returned 7"));
   EXPECT_THAT(run_with({{"y[i] = gain * x[i]", "__builtin_trap()"}}), HasSubstr("crashed"));
   EXPECT_THAT(run_with({{"float gain)", "int gain)"}}), AllOf(HasSubstr("do not compile"), HasSubstr("Op_float32")));
+}
+
+TEST(Quantizing, FollowsTheDefinitionsRule) {
+  // The result's step, and the real result for an input of 1, with a gain of 4 and inputs from 0 to 1.
+  const auto quantized = [](const Changes& changes) {
+    const TemporaryFolder folder;
+    write_operator(folder, "Op", changes);
+    const Graph graph = one_call(load(folder.path())->find("Op"), {DType::f32, {2}}, {{{"gain", integer(4)}}});
+    const data::Samples samples(1, [](int64_t) { return std::vector{Tensor::from_floats({2}, {0, 1})}; });
+    Diagnostics diagnostics;
+    const Graph result = quantize::quantize(graph, samples, {}, diagnostics).graph;
+    const Tensor x = ops::converted(samples.at(0)[0], result.inputs()[0].value.type().element());
+    const Tensor y = evaluate(result, {x})[0];
+    return std::tuple(result.nodes().size(), y.quant().scale() / x.quant().scale(),
+                      ops::converted(y, {}).to_floats()[1]);
+  };
+  using testing::FieldsAre;
+  using testing::FloatNear;
+  EXPECT_THAT(quantized({}), FieldsAre(1, FloatNear(4, 0.1), FloatNear(4, 0.02)));
+  EXPECT_THAT(quantized({{"\"calibrated\"", "{ same_as = \"input\" }"}}), FieldsAre(1, 1, testing::Lt(2)));
+  EXPECT_THAT(quantized({{"\"calibrated\"", "{ scale = 0.5, zero_point = 0 }"}}), FieldsAre(1, testing::Gt(50), 4));
+  // Without an integer kernel it stays float, between two conversions.
+  EXPECT_THAT(quantized({{"int8 = \"Op_int8\"", ""}}), FieldsAre(3, FloatNear(4, 0.1), FloatNear(4, 0.02)));
 }
 
 TEST(MeanPool, PassesItsOwnTestAndShipsTheCurrentHeader) {

@@ -131,6 +131,7 @@ TEST(Registrations, KnowsOtherWaysToMakeAResolver) {
       const char* text : {
           R"(auto r = std::make_unique<tflite::MicroMutableOpResolver<1>>(); void f() { r->AddConv2D(); r->AddCustom("My_Pool", &p); })",
           R"(tflite::MicroMutableOpResolver<1>* r = nullptr; void f() { r = new tflite::MicroMutableOpResolver<1>; r->AddConv2D(); (*r).AddCustom("My_Pool", &p); })",
+          R"(void f() { static tflite::MicroMutableOpResolver<1> r(reporter); r.AddConv2D(); r.AddCustom("My_Pool", &p); })",
           R"(struct Ops : public tflite::MicroMutableOpResolver<1> { Ops() { AddConv2D(); this->AddCustom("My_Pool", &p); } };)",
           R"(auto Make() { tflite::MicroMutableOpResolver<1> r; r.AddConv2D(); return r; } void f() { auto r = Make(); r.AddCustom("My_Pool", &p); })",
       }) {
@@ -146,6 +147,21 @@ TEST(Registrations, TellsResolversApart) {
   EXPECT_THAT(findings({{"a.cc", R"(void f() { tflite::MicroMutableOpResolver<1> r; r.AddConv2D(); }
 void g() { tflite::MicroMutableOpResolver<1> r; r.AddCustom("My_Pool", &p); })"}}),
               ElementsAre("error missing-operator a.cc:1"));
+}
+
+TEST(Registrations, TellsMembersOfOneNameApart) {
+  EXPECT_THAT(
+      findings(
+          {{"a.cc",
+            R"(struct A { MicroMutableOpResolver<2> resolver; } a; struct B { MicroMutableOpResolver<1> resolver; } b;
+void f() { a.resolver.AddConv2D(); a.resolver.AddCustom("My_Pool", &p); b.resolver.AddConv2D(); })"}}),
+      IsEmpty());
+}
+
+TEST(Registrations, FindsAMacroWhoseIncludeIsOutsideTheSources) {
+  EXPECT_THAT(findings({{"config.h", "#define COUNT 1\n"},
+                        {"a.cc", fmt::format("MicroMutableOpResolver<COUNT> r; void f() {{ {} }}", kBoth)}}),
+              ElementsAre("error resolver-capacity a.cc:1"));
 }
 
 TEST(Registrations, JoinsASketchsTabsAndSkipsTflmItself) {

@@ -4,6 +4,8 @@
 
 #include "firn_op.h"
 
+/* NOLINTBEGIN(modernize-use-using): this is C */
+
 typedef union firn_op_value {
   int32_t as_int;
   float as_float;
@@ -15,5 +17,7 @@ typedef union firn_op_value {
 /* `kernel` is the kernel's index in the definition. */
 typedef int firn_op_entry(int kernel, const firn_op_input* inputs, const firn_op_output* outputs,
                           const firn_op_value* attributes);
+
+/* NOLINTEND(modernize-use-using) */
 
 #endif
