@@ -42,7 +42,8 @@ class Table:
     def __str__(self) -> str:
         lines = [["", *self.columns], ["---", *("--:" for _ in self.columns)]]
         lines += [[name, *map(str, figures)] for name, figures in self.rows.items()]
-        ratios = [[f.times_better for f in column if f.times_better] for column in zip(*self.rows.values(), strict=True)]
+        columns = zip(*self.rows.values(), strict=True)
+        ratios = [[f.times_better for f in column if f.times_better] for column in columns]
         if any(ratios):
             lines.append(["geometric mean", *(f"**{geometric_mean(r):.2f}x**" if r else "" for r in ratios)])
         return "".join(f"| {' | '.join(line)} |\n" for line in lines)

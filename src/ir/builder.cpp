@@ -21,7 +21,7 @@ void Builder::check_owned(Value value) const {
   }
 }
 
-Value Builder::input(std::string name, Type type) {
+Value Builder::input(std::string name, const Type& type) {
   try {
     validate(type);
   } catch (Diagnostic& problem) {
@@ -45,7 +45,7 @@ Value Builder::constant(Tensor tensor) {
   return value;
 }
 
-Value Builder::state(std::string name, Tensor initial) {
+Value Builder::state(std::string name, const Tensor& initial) {
   const Value value = new_value(initial.type().with_element(initial.type().element()));
   body_->states.push_back({std::move(name), initial.viewed_as(value.type()), value, value});
   return value;

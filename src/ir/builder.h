@@ -20,10 +20,10 @@ class Builder {
   void set_origin(Origin origin) { origin_ = std::move(origin); }
   [[nodiscard]] const Origin& origin() const { return origin_; }
 
-  Value input(std::string name, Type type);
+  Value input(std::string name, const Type& type);
   Value constant(Tensor tensor);
   /// Declares state and returns its current value. It keeps that value unless update_state() is called.
-  Value state(std::string name, Tensor initial);
+  Value state(std::string name, const Tensor& initial);
   void update_state(Value current, Value next);
   void output(std::string name, Value value);
 

@@ -44,7 +44,8 @@ bool is_open_bound(const Node& node, const Tensor& operand) {
 
 Value narrowed_operand(Rewriter& rewriter, const Node& node, Value operand) {
   // The only int64 that a quantized layer reads is its bias.
-  const bool is_bias = (node.op.rescales() || node.op.as<ops::IntegerLstm>() != nullptr) && node.inputs.front().type().is_quantized();
+  const bool is_bias =
+      (node.op.rescales() || node.op.as<ops::IntegerLstm>() != nullptr) && node.inputs.front().type().is_quantized();
   if (operand.constant() == nullptr || is_bias) return rewriter[operand];
   const Tensor& tensor = *operand.constant();
   return rewriter.builder().constant(narrowed(tensor, node.origin, is_open_bound(node, tensor)));

@@ -84,7 +84,8 @@ class Scanner {
 
   void open_type(size_t brace) {
     size_t last = brace - 1;
-    for (size_t at = brace; at-- > statement_ && !is_one_of(unit_[at], {"class", "struct", "enum"});) {
+    for (size_t at = brace; at-- > statement_;) {
+      if (is_one_of(unit_[at], {"class", "struct", "enum"})) break;
       if (unit_[at].is(":") || unit_[at].is("final")) last = at - 1;
     }
     const std::string name = unit_.name_ending_at(last);

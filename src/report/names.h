@@ -8,7 +8,7 @@ namespace firn::report {
 
 /// What a user calls the operator: "add" or "max_pool", where the IR has a "binary" or a "pool" of that kind.
 inline std::string operator_label(const Op& op) {
-  const std::string name(op.name());
+  std::string name(op.name());
   if (name != "unary" && name != "binary" && name != "reduce" && name != "pool") return name;
   const std::string attributes = op.attributes();
   const std::string kind = attributes.substr(0, attributes.find(' '));

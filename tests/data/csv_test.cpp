@@ -6,8 +6,7 @@ namespace {
 TEST_F(DataTest, ReadsATableHoweverItWasSaved) {
   for (const char* text : {
            "1.5,-2,3\n4,5e-1,6\n",
-           "\xEF\xBB\xBF"
-           "x,y,z\r\n1.5,-2,3\r\n4,0.5,6",
+           "\357\273\277x,y,z\r\n1.5,-2,3\r\n4,0.5,6",
            "Run 7, 2024\n\nx;y;z\n1,5;-2;3\n;;\n4;0,5;6\n",
            "1.5\t-2\t3\r4\t.5\t+6\r",
            "\"1,5\",\"-2\",\"3\"\n\"4\",\"0,5\",\"6\"\n",

@@ -21,14 +21,17 @@ Element with_scale(Value like, float factor) {
 
 Values layer_operands(Builder& b, Value x, const Shape& shape, int64_t axis, bool per_channel = true) {
   const int64_t channels = shape[axis];
-  if (x.type().is_float()) return {x, b.constant(random_tensor({DType::f32, shape}, 1)), b.constant(random_tensor({DType::f32, {channels}}, 2))};
+  if (x.type().is_float())
+    return {x, b.constant(random_tensor({DType::f32, shape}, 1)),
+            b.constant(random_tensor({DType::f32, {channels}}, 2))};
   Quant quant = Quant::uniform(0.003F, 0);
   for (int64_t i = 1; per_channel && i < channels; ++i) {
     quant.scales.push_back(quant.scales.back() * 1.1F);
     quant.zero_points.push_back(0);
     quant.axis = axis;
   }
-  const Value bias = ops::cast(b, b.constant(random_tensor({DType::i32, {channels}}, 2)), x.dtype() == DType::i8 ? DType::i32 : DType::i64);
+  const Value bias = ops::cast(b, b.constant(random_tensor({DType::i32, {channels}}, 2)),
+                               x.dtype() == DType::i8 ? DType::i32 : DType::i64);
   return {x, b.constant(random_tensor({DType::i8, shape, quant}, 1)), bias};
 }
 
@@ -37,15 +40,16 @@ Values windows(Builder& b, Value x) {
   const ops::Window odd{{3, 2, 1, 1, 1}, {3, 2, 1, 2, 0}};
   const ops::Window dilated{{3, 1, 2, 4, 0}, {3, 1, 1, 0, 1}};
   const ops::Window grown{{3, 2, 1, 0, -1}, {3, 2, 1, 0, -2}};
-  return {b.add(ops::Conv{odd, 2, ops::Activation::relu}, layer_operands(b, x, {4, 3, 3, 2}, 0), wide),
-          b.add(ops::DepthwiseConv{dilated}, layer_operands(b, x, {1, 3, 3, 8}, 3), wide),
-          b.add(ops::TransposeConv{odd, ops::Activation::relu6}, layer_operands(b, x, {2, 3, 3, 4}, 0), wide),
-          b.add(ops::TransposeConv{grown}, layer_operands(b, x, {2, 3, 3, 4}, 0), wide),
-          b.add(ops::Dense{}, layer_operands(b, x, {3, 4}, 0), wide),
-          b.add(ops::Dense{ops::Activation::relu1}, layer_operands(b, ops::reshape(b, x, {-1}), {3, 168}, 0, false), wide),
-          b.add(ops::Pool{ops::Pool::Kind::max, odd}, {x}),
-          b.add(ops::Pool{ops::Pool::Kind::average, odd}, {x}),
-          b.add(ops::Pool{ops::Pool::Kind::average, {{4, 1, 1, 3, 3}, {2, 3, 1, 1, 0}}}, {x})};
+  return {
+      b.add(ops::Conv{odd, 2, ops::Activation::relu}, layer_operands(b, x, {4, 3, 3, 2}, 0), wide),
+      b.add(ops::DepthwiseConv{dilated}, layer_operands(b, x, {1, 3, 3, 8}, 3), wide),
+      b.add(ops::TransposeConv{odd, ops::Activation::relu6}, layer_operands(b, x, {2, 3, 3, 4}, 0), wide),
+      b.add(ops::TransposeConv{grown}, layer_operands(b, x, {2, 3, 3, 4}, 0), wide),
+      b.add(ops::Dense{}, layer_operands(b, x, {3, 4}, 0), wide),
+      b.add(ops::Dense{ops::Activation::relu1}, layer_operands(b, ops::reshape(b, x, {-1}), {3, 168}, 0, false), wide),
+      b.add(ops::Pool{ops::Pool::Kind::max, odd}, {x}),
+      b.add(ops::Pool{ops::Pool::Kind::average, odd}, {x}),
+      b.add(ops::Pool{ops::Pool::Kind::average, {{4, 1, 1, 3, 3}, {2, 3, 1, 1, 0}}}, {x})};
 }
 
 Values moves(Builder& b, Value x) {
@@ -78,10 +82,14 @@ Values reductions(Builder& b, Value x) {
   Values results = {ops::reduce(b, R::max, deep, {0, 2, 5}, false), ops::reduce(b, R::min, rows, {1}, true),
                     ops::arg_reduce(b, true, deep, 3, false), ops::arg_reduce(b, false, rows, 0, true)};
   if (x.dtype() != DType::i16) results.push_back(ops::binary(b, B::less, rows, ops::reverse(b, rows, 0)));
-  const Value pairs = b.add(ops::Binary{B::add}, {ops::reshape(b, x, {4, 1, 4, 1, 8, 1, 1}), ops::reshape(b, ops::slice(b, x, 0, 0, 8), {2, 1, 2, 1, 2, 1})}, with_scale(x, 2));
+  const Value pairs =
+      b.add(ops::Binary{B::add},
+            {ops::reshape(b, x, {4, 1, 4, 1, 8, 1, 1}), ops::reshape(b, ops::slice(b, x, 0, 0, 8), {2, 1, 2, 1, 2, 1})},
+            with_scale(x, 2));
   results.push_back(ops::reshape(b, pairs, {-1}));
   results.push_back(ops::reshape(b, b.add(ops::Reduce{R::sum, {0, 1, 3, 4, 6}}, {deep}, with_scale(x, 8)), {-1}));
-  results.push_back(b.add(ops::MatMul{}, {ops::reshape(b, x, {2, 8, 8}), ops::slice(b, rows, 0, 0, 8)}, with_scale(x, 9)));
+  results.push_back(
+      b.add(ops::MatMul{}, {ops::reshape(b, x, {2, 8, 8}), ops::slice(b, rows, 0, 0, 8)}, with_scale(x, 9)));
   results.push_back(b.add(ops::Clamp{-1, 2}, {x}, with_scale(x, 0.7F)));
   return results;
 }
@@ -91,20 +99,26 @@ Values float_functions(Builder& b, Value x) {
   const Value y = ops::reverse(b, x, 0);
   const Value size = ops::add(b, ops::unary(b, U::abs, x), 0.1);
   Values results;
-  for (const U kind : {U::sign, U::atan, U::erf, U::softplus, U::gelu, U::gelu_tanh}) results.push_back(ops::unary(b, kind, wide));
+  for (const U kind : {U::sign, U::atan, U::erf, U::softplus, U::gelu, U::gelu_tanh})
+    results.push_back(ops::unary(b, kind, wide));
   for (const U kind : {U::tan, U::asin, U::acos}) results.push_back(ops::unary(b, kind, ops::clamp(b, x, -1, 1)));
-  for (const double exponent : {0.0, 1.0, 3.0, -2.0, 0.5, -0.5, 1.5, 0.3}) results.push_back(ops::binary(b, B::pow, size, exponent));
-  results.insert(results.end(), {ops::binary(b, B::pow, size, y), ops::binary(b, B::pow, ops::sub(b, -0.5, size), ops::unary(b, U::round, y)),
-                                 ops::binary(b, B::atan2, x, y), ops::reduce(b, R::product, ops::reshape(b, x, {20, 7}), {1}, false),
-                                 b.add(ops::Softmax{0.5, true}, {x}), ops::cast(b, ops::mul(b, x, 100.0), DType::i8),
-                                 ops::cast(b, ops::mul(b, x, 200.0), DType::u8), ops::cast(b, ops::relu(b, x), DType::boolean)});
+  for (const double exponent : {0.0, 1.0, 3.0, -2.0, 0.5, -0.5, 1.5, 0.3})
+    results.push_back(ops::binary(b, B::pow, size, exponent));
+  results.insert(
+      results.end(),
+      {ops::binary(b, B::pow, size, y), ops::binary(b, B::pow, ops::sub(b, -0.5, size), ops::unary(b, U::round, y)),
+       ops::binary(b, B::atan2, x, y), ops::reduce(b, R::product, ops::reshape(b, x, {20, 7}), {1}, false),
+       b.add(ops::Softmax{0.5, true}, {x}), ops::cast(b, ops::mul(b, x, 100.0), DType::i8),
+       ops::cast(b, ops::mul(b, x, 200.0), DType::u8), ops::cast(b, ops::relu(b, x), DType::boolean)});
   return results;
 }
 
 Values integer_functions(Builder& b, Value x) {
   const Value y = ops::reverse(b, x, 0);
-  return {ops::binary(b, B::floor_div, x, y), ops::binary(b, B::floor_mod, x, y), ops::unary(b, U::abs, x), ops::unary(b, U::sign, x),
-          ops::binary(b, B::pow, x, 2.0), ops::cast(b, x, DType::u8), b.add(ops::CumSum{}, {x}), ops::add(b, ops::cast(b, x, DType::i8), 100.0)};
+  return {ops::binary(b, B::floor_div, x, y), ops::binary(b, B::floor_mod, x, y),
+          ops::unary(b, U::abs, x),           ops::unary(b, U::sign, x),
+          ops::binary(b, B::pow, x, 2.0),     ops::cast(b, x, DType::u8),
+          b.add(ops::CumSum{}, {x}),          ops::add(b, ops::cast(b, x, DType::i8), 100.0)};
 }
 
 Values conversions(Builder& b, Value x) {
@@ -112,9 +126,15 @@ Values conversions(Builder& b, Value x) {
   const Element word{DType::i16, Quant::uniform(0.001F, 0)};
   const Value narrow = ops::convert(b, x, {DType::i8, Quant::uniform(0.03F, 4)});
   const Value as_byte = ops::convert(b, x, byte);
-  const auto table = [&](const Element& element) { return b.constant(random_tensor({element.dtype, {256}, element.quant}, 3)); };
-  return {as_byte, ops::convert(b, as_byte, word), ops::convert(b, ops::convert(b, x, word), byte), ops::cast(b, as_byte, DType::i32),
-          ops::cast(b, b.input("pixels", {DType::u8, {9}}), DType::f32), b.add(ops::Lookup{}, {narrow, table(narrow.type().element())}),
+  const auto table = [&](const Element& element) {
+    return b.constant(random_tensor({element.dtype, {256}, element.quant}, 3));
+  };
+  return {as_byte,
+          ops::convert(b, as_byte, word),
+          ops::convert(b, ops::convert(b, x, word), byte),
+          ops::cast(b, as_byte, DType::i32),
+          ops::cast(b, b.input("pixels", {DType::u8, {9}}), DType::f32),
+          b.add(ops::Lookup{}, {narrow, table(narrow.type().element())}),
           b.add(ops::Lookup{}, {narrow, table(word)})};
 }
 
@@ -124,7 +144,9 @@ Values state_and_loop(Builder& b, Value x) {
   b.update_state(first, second);
   b.update_state(second, ops::add(b, first, x));
   const auto weights = [&](int64_t depth) { return b.constant(random_tensor({DType::f32, {6, depth}}, 5)); };
-  const Value steps = ops::gru(b, {.input = ops::sub(b, x, second), .input_weights = weights(3), .recurrent_weights = weights(2)}, true).sequence;
+  const Value steps =
+      ops::gru(b, {.input = ops::sub(b, x, second), .input_weights = weights(3), .recurrent_weights = weights(2)}, true)
+          .sequence;
   return {steps, steps, first, x, weights(2)};
 }
 
@@ -146,17 +168,21 @@ Tensor random_tensor(const Type& type, unsigned seed) {
 
 std::vector<Tensor> random_inputs(const Graph& graph, unsigned seed) {
   std::vector<Tensor> inputs;
-  for (const Port& input : graph.inputs()) inputs.push_back(random_tensor(input.value.type(), seed + 100 * inputs.size()));
+  for (const Port& input : graph.inputs())
+    inputs.push_back(random_tensor(input.value.type(), seed + 100 * inputs.size()));
   return inputs;
 }
 
 std::vector<LoweringCase> lowering_cases() {
   std::vector<LoweringCase> cases;
-  const auto add = [&](const std::string& name, Values (*build)(Builder&, Value), const Element& element, const Shape& shape) {
+  const auto add = [&](const std::string& name, Values (*build)(Builder&, Value), const Element& element,
+                       const Shape& shape) {
     Builder b;
     size_t index = 0;
-    for (const Value result : build(b, b.input("x", {element.dtype, shape, element.quant}))) b.output(fmt::format("y{}", index++), result);
-    cases.push_back({fmt::format("{}_{}{}", name, to_string(element.dtype), element.quant.empty() ? "" : "_quantized"), b.finish()});
+    for (const Value result : build(b, b.input("x", {element.dtype, shape, element.quant})))
+      b.output(fmt::format("y{}", index++), result);
+    cases.push_back({fmt::format("{}_{}{}", name, to_string(element.dtype), element.quant.empty() ? "" : "_quantized"),
+                     b.finish()});
   };
   const Element real;
   const Element int8{DType::i8, Quant::uniform(0.02F, 7)};
@@ -164,7 +190,8 @@ std::vector<LoweringCase> lowering_cases() {
   const Element uint8{DType::u8, Quant::uniform(0.02F, 100)};
   const Element int32{DType::i32};
   for (const Element& element : {real, int8, int16}) add("windows", windows, element, {1, 6, 7, 4});
-  for (const Element& element : {real, int8, int16, uint8, int32, Element{DType::u8}, Element{DType::boolean}}) add("moves", moves, element, {128});
+  for (const Element& element : {real, int8, int16, uint8, int32, Element{DType::u8}, Element{DType::boolean}})
+    add("moves", moves, element, {128});
   for (const Element& element : {real, int8, int16, int32}) add("reductions", reductions, element, {128});
   add("functions", float_functions, real, {140});
   add("functions", integer_functions, int32, {60});

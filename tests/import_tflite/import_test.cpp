@@ -53,7 +53,8 @@ void expect_recording(const Graph& graph, const std::string& name) {
   for (int step = 0; step < 3; ++step) {
     const std::vector<Tensor> outputs = interpreter.run(std::vector{next(graph.inputs()[0].value.type())});
     for (size_t k = 0; k < outputs.size(); ++k) {
-      EXPECT_THAT(outputs[k].to_floats(), Pointwise(FloatNear(tolerance), next(outputs[k].type()).to_floats())) << "output " << k;
+      EXPECT_THAT(outputs[k].to_floats(), Pointwise(FloatNear(tolerance), next(outputs[k].type()).to_floats()))
+          << "output " << k;
     }
   }
   EXPECT_EQ(position, recording.size());
@@ -83,33 +84,40 @@ TEST_P(TfliteFixture, DamageIsNeverAnInternalError) {
 }
 
 INSTANTIATE_TEST_SUITE_P(All, TfliteFixture,
-                         testing::Values("asymmetric_uint8", "control_flow", "functions", "functions_int8_tflm", "layers_float16",
-                                         "layers_int16_tflm", "layers_int8_tflm", "lstm_float_tflm", "lstm_int16_tflm", "lstm_int8_tflm",
-                                         "moves", "svdf_float_tflm", "svdf_int16_tflm", "svdf_int8_tflm", "uint8_ports_tflm"),
+                         testing::Values("asymmetric_uint8", "control_flow", "functions", "functions_int8_tflm",
+                                         "layers_float16", "layers_int16_tflm", "layers_int8_tflm", "lstm_float_tflm",
+                                         "lstm_int16_tflm", "lstm_int8_tflm", "moves", "svdf_float_tflm",
+                                         "svdf_int16_tflm", "svdf_int8_tflm", "uint8_ports_tflm"),
                          [](const auto& each) { return std::string(each.param); });
 
 /// input -> FULLY_CONNECTED -> hidden -> RELU -> output, with the weights (1, -2).
 Model small_model() {
   Model model;
   model.buffers.emplace_back(Tensor::from_floats({2}, {1, -2}).bytes());
-  model.subgraphs.push_back({.tensors = {{.name = "input", .shape = {1, 2}, .open_shape = {-1, 2}},
-                                         {.name = "weights", .shape = {1, 2}, .buffer = 1},
-                                         {.name = "hidden", .shape = {1, 1}},
-                                         {.name = "output", .shape = {1, 1}}},
-                             .inputs = {0},
-                             .outputs = {3},
-                             .operators = {{Builtin::FULLY_CONNECTED, {0, 1, kNoTensor}, {2}}, {Builtin::RELU, {2}, {3}}}});
+  model.subgraphs.push_back(
+      {.tensors = {{.name = "input", .shape = {1, 2}, .open_shape = {-1, 2}},
+                   {.name = "weights", .shape = {1, 2}, .buffer = 1},
+                   {.name = "hidden", .shape = {1, 1}},
+                   {.name = "output", .shape = {1, 1}}},
+       .inputs = {0},
+       .outputs = {3},
+       .operators = {{Builtin::FULLY_CONNECTED, {0, 1, kNoTensor}, {2}}, {Builtin::RELU, {2}, {3}}}});
   return model;
 }
 
-std::vector<float> first_output(const Graph& graph, const Tensor& input) { return evaluate(graph, {input})[0].to_floats(); }
+std::vector<float> first_output(const Graph& graph, const Tensor& input) {
+  return evaluate(graph, {input})[0].to_floats();
+}
 
 TEST(TfliteOptions, CutAndResizeTheGraph) {
   const Tensor input = Tensor::from_floats({1, 2}, {1, 3});
   EXPECT_THAT(first_output(imported(small_model()), input), testing::ElementsAre(0));
   EXPECT_THAT(first_output(imported(small_model(), {.outputs = {"hidden:0"}}), input), testing::ElementsAre(-5));
-  EXPECT_THAT(first_output(imported(small_model(), {.inputs = {"hidden"}}), Tensor::from_floats({1, 1}, {4})), testing::ElementsAre(4));
-  EXPECT_THAT(first_output(imported(small_model(), {.shapes = {{"input", {2, 2}}}}), Tensor::from_floats({2, 2}, {5, 1, 9, 1})), testing::ElementsAre(3, 7));
+  EXPECT_THAT(first_output(imported(small_model(), {.inputs = {"hidden"}}), Tensor::from_floats({1, 1}, {4})),
+              testing::ElementsAre(4));
+  EXPECT_THAT(
+      first_output(imported(small_model(), {.shapes = {{"input", {2, 2}}}}), Tensor::from_floats({2, 2}, {5, 1, 9, 1})),
+      testing::ElementsAre(3, 7));
   EXPECT_THAT(messages(write_model(small_model()), {.outputs = {"hiden"}}), HasSubstr("hidden"));
 }
 
@@ -120,7 +128,8 @@ TEST(TfliteWeights, HybridOnesBecomeFloatAndCheckWarnsOfThem) {
   model.subgraphs[0].tensors[1].quant = Quant::uniform(0.5, 0);
   EXPECT_THAT(first_output(imported(model), Tensor::from_floats({1, 2}, {4, 1})), testing::ElementsAre(5));
   EXPECT_EQ(messages(write_model(model)), "");
-  EXPECT_THAT(messages(write_model(model), {.allow_undefined_custom_ops = true}), AllOf(HasSubstr("warning[hybrid-quantization]"), HasSubstr("hidden")));
+  EXPECT_THAT(messages(write_model(model), {.allow_undefined_custom_ops = true}),
+              AllOf(HasSubstr("warning[hybrid-quantization]"), HasSubstr("hidden")));
 }
 
 TEST(TfliteWeights, ABiasMayNameTheAxisOfItsFilter) {
@@ -138,7 +147,8 @@ TEST(TfliteWeights, ABiasMayNameTheAxisOfItsFilter) {
 TEST(TfliteErrors, ListAllUnsupportedOperatorsAndLetCheckGoOn) {
   Model model = small_model();
   model.subgraphs[0].operators[0].code = Builtin::TOPK_V2;
-  model.subgraphs[0].operators[1] = {.code = Builtin::CUSTOM, .inputs = {2}, .outputs = {3}, .custom_name = "SignalRfft"};
+  model.subgraphs[0].operators[1] = {
+      .code = Builtin::CUSTOM, .inputs = {2}, .outputs = {3}, .custom_name = "SignalRfft"};
   EXPECT_THAT(messages(write_model(model)), AllOf(HasSubstr("error["), HasSubstr("TOPK_V2"), HasSubstr("AddRfft")));
   const ImportOptions check{.allow_undefined_custom_ops = true};
   EXPECT_EQ(imported(model, check).nodes().size(), 2U);
@@ -155,7 +165,8 @@ TEST(TfliteErrors, NameWhatIsInconsistent) {
   EXPECT_THAT(after([](Model&, Subgraph& g) { g.tensors[1].buffer = 7; }), HasSubstr("buffer 7 does not exist"));
   EXPECT_THAT(after([](Model& m, Subgraph&) { m.buffers[1].resize(5); }), HasSubstr("needs 8 bytes, but has 5"));
   EXPECT_THAT(after([](Model&, Subgraph& g) { g.tensors[2].shape = {1, 3}; }), HasSubstr("declares 1x3"));
-  EXPECT_THAT(after([](Model&, Subgraph& g) { std::swap(g.operators[0], g.operators[1]); }), HasSubstr("nothing has written"));
+  EXPECT_THAT(after([](Model&, Subgraph& g) { std::swap(g.operators[0], g.operators[1]); }),
+              HasSubstr("nothing has written"));
   EXPECT_THAT(after([](Model&, Subgraph& g) { g.operators[1].code = Builtin::WHILE; }), HasSubstr("error["));
   EXPECT_THAT(messages(write_model(small_model()).substr(0, 100)), HasSubstr("not a valid FlatBuffer"));
 }

@@ -74,7 +74,7 @@ Call::Call(Conversion& conversion, const Layer& layer, const CallSite& site, Sig
 
 const Config& Call::noted(const Config& entry) {
   read_.insert(&entry);
-  return entry;
+  return entry;  // NOLINT(bugprone-return-const-ref-from-parameter): entries live as long as the model
 }
 
 const Config& Call::option(std::string_view name) { return noted(layer.config[name]); }

@@ -69,7 +69,7 @@ Value SubgraphImporter::read_variable(const std::string& name, Tensor initial) {
     if (variable.initial->dtype() != type.dtype) throw malformed("the variable \"{}\" changes its type", name);
     initial = variable.initial->viewed_as(variable.initial->type().with_element(type.element()));
   }
-  variable.state = variable.latest = b_.state(name, std::move(initial));
+  variable.state = variable.latest = b_.state(name, initial);
   return variable.state;
 }
 

@@ -32,7 +32,7 @@ struct Tail {
 
   /// From the masses in order from this end inwards; `sign` is that of its values.
   template <typename Iterator>
-  static Tail fit(Iterator mass, Iterator end, float bound, float sign) {
+  static Tail fit(Iterator mass, const Iterator& end, float bound, float sign) {
     constexpr double kOutermost = 16;
     constexpr double kMeanGap = 2.4;  // in decays, from the last of 16 exponential values to their mean
     double count = 0;

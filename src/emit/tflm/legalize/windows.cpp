@@ -94,7 +94,9 @@ Value pooled_in_pieces(const Site& site, const ops::Pool& pool) {
 Value cropped_afterwards(const Site& site, ops::TransposeConv conv) {
   const ops::Window wanted = conv.window;
   conv.window = {unpadded(wanted.y), unpadded(wanted.x)};
-  const auto zeros = [](const ops::WindowAxis& axis) { return (std::max<int64_t>(-axis.pad_after, 0) + axis.stride - 1) / axis.stride; };
+  const auto zeros = [](const ops::WindowAxis& axis) {
+    return (std::max<int64_t>(-axis.pad_after, 0) + axis.stride - 1) / axis.stride;
+  };
   Values inputs = site.inputs;
   inputs[0] = ops::pad(site.b, inputs[0], {Shape(4), {0, zeros(wanted.y), zeros(wanted.x), 0}});
   const ops::Slice cut{{0, wanted.y.pad_before, wanted.x.pad_before, 0}, site.result().shape, {1, 1, 1, 1}};
