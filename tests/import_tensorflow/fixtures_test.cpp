@@ -159,10 +159,9 @@ TEST(TensorflowSavedModel, ListsItsSignatures) {
 TEST(TensorflowCheckpoint, IsFoundByAnyOfItsNames) {
   for (const std::string name : {"", "checkpoint", "model.ckpt-7", "model.ckpt-7.meta", "model.ckpt-7.index",
                                  "model.ckpt-7.data-00000-of-00001"}) {
-    EXPECT_TRUE(is_tensorflow_model(fixture("training/" + name)));
     expect_as_recorded(imported(fixture("training/" + name), {.outputs = {"probs"}}), "training");
   }
-  EXPECT_FALSE(is_tensorflow_model(fixture("training.expected")));
+  EXPECT_THAT(refusal(fixture("training.expected"), {}), HasSubstr("training.expected"));
 }
 
 TEST(TensorflowCheckpoint, MayComeFromAnotherMachine) {

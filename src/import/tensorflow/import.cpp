@@ -60,8 +60,4 @@ Graph import_tensorflow(const Path& path, const ImportOptions& options, Diagnost
   }
 }
 
-bool is_tensorflow_model(const Path& path) {
-  return Diagnostics().attempt([&] { tensorflow::open_model(path); });
-}
-
 }  // namespace firn

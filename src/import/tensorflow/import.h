@@ -10,7 +10,4 @@ namespace firn {
 /// AlreadyReported.
 Graph import_tensorflow(const Path& path, const ImportOptions& options, Diagnostics& diagnostics);
 
-/// Whether `path` leads to a TensorFlow graph that parses. Its variables are not looked at.
-bool is_tensorflow_model(const Path& path);
-
 }  // namespace firn
