@@ -99,12 +99,18 @@ std::vector<LayerReport> report_layers(const Actions& actions, const plan::Plan&
 std::vector<BufferReport> report_buffers(const Actions& actions, const plan::Plan& plan) {
   std::vector<BufferReport> buffers;
   const plan::Lifetimes lifetimes(actions.problem);
-  const int64_t last_layer = std::max<int64_t>(0, std::ssize(actions.actions) - 1);
+  // Layers that take turns all run at once, so what one of them uses is in use for all.
+  std::vector<const plan::Stage*> stages;  // by step
+  for (const plan::Stage& stage : plan.stages) stages.resize(stage.last_step + 1, &stage);
+  const plan::Stage none;
+  const auto stage_at = [&](int64_t step) {
+    return stages.empty() ? &none : stages[std::clamp<int64_t>(step, 0, std::ssize(stages) - 1)];
+  };
   for (size_t buffer = 0; buffer < plan.buffers.size(); ++buffer) {
     if (plan.buffers[buffer].bytes == 0) continue;
     buffers.push_back({actions.buffer_names[buffer], plan.buffers[buffer].offset, plan.buffers[buffer].bytes,
-                       std::clamp<int64_t>(lifetimes.first(buffer), 0, last_layer),
-                       std::clamp<int64_t>(lifetimes.last(buffer), 0, last_layer)});
+                       static_cast<int64_t>(stage_at(lifetimes.first(buffer))->first_step),
+                       static_cast<int64_t>(stage_at(lifetimes.last(buffer))->last_step)});
   }
   for (int64_t index = 0; index < std::ssize(actions.actions); ++index) {
     const int64_t bytes = actions.problem.steps[index].scratch_bytes;
@@ -161,6 +167,10 @@ Diagnostic over_flash_budget(const Program& smallest, int64_t budget) {
 }  // namespace
 
 Program emit(const Graph& graph, const Options& options) {
+  for (const std::string_view header : {"math", "stddef", "stdint", "string"}) {
+    if (options.name != header) continue;
+    throw error("bad-option", "{0}.h would hide the C library's <{0}.h>", header).help("choose another --name");
+  }
   Program program = emit_with(graph, options, {options.target.isa});
   if (!options.flash_budget || program.flash_bytes <= *options.flash_budget) return program;
   // Short kernels are the next fastest, and plain C has the least code of all.
