@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "emit/c/program/api.h"
+#include "emit/c/program/flash.h"
 #include "emit/c/program/invoke.h"
 #include "ir/loop.h"
 #include "plan/check.h"
@@ -14,8 +15,6 @@ namespace firn::c {
 namespace {
 
 constexpr int64_t kInvokeStackBytes = 80;
-constexpr int64_t kCallCodeBytes = 26;
-constexpr int64_t kAccessorCodeBytes = 12;
 
 int64_t stack_bound(const Actions& actions) {
   int64_t deepest = 0;
@@ -143,8 +142,7 @@ Program emit_with(const Graph& graph, const Options& options, const Context& con
                             names_infinity ? "#include <math.h>\n" : "", code),
       .arena_bytes = std::max<int64_t>(plan.arena_bytes, 1),
       .stack_bytes = stack_bound(actions),
-      .flash_bytes = module.code_bytes() + module.data_bytes() + kCallCodeBytes * std::ssize(actions.actions) +
-                     kAccessorCodeBytes * (2 + std::ssize(actions.inputs) + std::ssize(actions.outputs)),
+      .flash_bytes = estimate_flash_bytes(actions, module, options.target.isa),
       .layers = report_layers(actions, plan, body),
       .buffers = report_buffers(actions, plan)};
   program.header = write_header(graph, options, program);

@@ -106,7 +106,7 @@ void Module::include(std::string_view path) {
 void Module::verbatim(const std::string& text, int64_t code_bytes) {
   if (!added_.insert(text).second) return;
   code_ += text + "\n";
-  code_bytes_ += code_bytes > 0 ? code_bytes : guess_code_bytes(text);
+  compiled_bytes_ += code_bytes > 0 ? code_bytes : guess_code_bytes(text);
 }
 
 std::string Module::function(std::string_view path, const Bindings& macros, int64_t code_bytes) {
@@ -135,7 +135,8 @@ std::string Module::function(std::string_view path, const Bindings& macros, int6
   }
   for (const std::string& macro : defined) code_ += fmt::format("#undef {}\n", macro);
   code_ += "\n";
-  code_bytes_ += code_bytes > 0 ? code_bytes : guess_code_bytes(source);
+  const bool is_assembly = source.find("FIRN_NAKED") != std::string::npos;
+  (is_assembly ? assembly_bytes_ : compiled_bytes_) += code_bytes > 0 ? code_bytes : guess_code_bytes(source);
 
   for (const auto& [macro, value] : macros) {
     if (!defined.contains(macro)) throw internal_error("the kernel {} has no parameter {}", path, macro);

@@ -36,7 +36,7 @@ class Module {
   /// A kernel file compiles on its own. It names its function with `#define FIRN_SELF firn_something`, and any
   /// helpers with `#define FIRN_SELF_HELPER ...`; each instance gets names of its own. Its other one-line `#define`s
   /// are parameters, which `macros` may replace. All its macros end with the file. Its `#include`s are added once.
-  /// `code_bytes` is its size on a Cortex-M, library functions included; with 0, that is guessed from the text.
+  /// `code_bytes` is its size on a Cortex-M4, library functions included; with 0, that is guessed from the text.
   std::string function(std::string_view path, const Bindings& macros = {}, int64_t code_bytes = 0);
   /// Adds the header kernels/`path`.
   void include(std::string_view path);
@@ -55,7 +55,8 @@ class Module {
   std::string objects(std::string_view type, const std::vector<Bindings>& structs);
 
   [[nodiscard]] std::string text() const;
-  [[nodiscard]] int64_t code_bytes() const { return code_bytes_; }
+  [[nodiscard]] int64_t compiled_bytes() const { return compiled_bytes_; }
+  [[nodiscard]] int64_t assembly_bytes() const { return assembly_bytes_; }
   [[nodiscard]] int64_t data_bytes() const { return data_bytes_; }
 
  private:
@@ -69,7 +70,8 @@ class Module {
   std::map<std::string, std::string> constants_;  // names, by type and contents
   std::string code_;
   std::string data_;
-  int64_t code_bytes_ = 0;
+  int64_t compiled_bytes_ = 0;
+  int64_t assembly_bytes_ = 0;
   int64_t data_bytes_ = 0;
 };
 

@@ -197,7 +197,7 @@ std::optional<Kernel> select_generic_conv(const Node& node, const Context& conte
     Bindings macros = arithmetic_macros(layer, module);
     macros.insert(macros.end(),
                   {{"FIRN_LANES", lanes}, {"FIRN_WIDE", wide ? 1 : 0}, {"FIRN_FORM", static_cast<int>(layer.form)}});
-    const int64_t bytes = (layer.form == ConvForm::pointwise ? 350 : 750) + (wide ? 650 : 0);
+    const int64_t bytes = (layer.form == ConvForm::pointwise ? 210 : 780) + (wide ? 430 : 0);
     const std::string function = module.function("portable/generic/conv.c", macros, bytes);
     const Tensor weights = interleaved_weights(layer, lanes);
     return layer_call(layer, function, describe_layer(layer, &weights, module));
