@@ -1,6 +1,6 @@
 /* The inner loop of a dense layer: eight channels, whose weights go by depth and are 128 too large, since only
  * unsigned bytes load from a constant offset. */
-#include "naked.h"
+#include "thumb1/assembly.h"
 
 #define FIRN_SELF firn_thumb1_dot
 
@@ -35,23 +35,11 @@
 FIRN_NAKED void FIRN_SELF(FIRN_UNUSED int32_t *sums, FIRN_UNUSED const int8_t *weights, FIRN_UNUSED const int8_t *input,
                           FIRN_UNUSED int32_t count) {
   __asm volatile(
-      ".syntax unified\n"
-      "push {r4-r7, lr}\n"
-      "mov r4, r8\n"
-      "mov r5, r9\n"
-      "mov r6, r10\n"
-      "mov r7, r11\n"
+      FIRN_THUMB1_ENTER
       "push {r0, r4-r7}\n"
       "adds r3, r2\n"
       "mov r12, r3\n"
-      "movs r4, #0\n"
-      "movs r5, #0\n"
-      "movs r6, #0\n"
-      "movs r7, #0\n"
-      "mov r8, r4\n"
-      "mov r9, r4\n"
-      "mov r10, r4\n"
-      "mov r11, r4\n"
+      FIRN_THUMB1_CLEAR_R4_TO_R11
       "mov lr, r4\n"
       "1:\n"
       FIRN_STEP("0")
@@ -74,11 +62,7 @@ FIRN_NAKED void FIRN_SELF(FIRN_UNUSED int32_t *sums, FIRN_UNUSED const int8_t *w
       FIRN_FINISH("r10")
       FIRN_FINISH("r11")
       "pop {r4-r7}\n"
-      "mov r8, r4\n"
-      "mov r9, r5\n"
-      "mov r10, r6\n"
-      "mov r11, r7\n"
-      "pop {r4-r7, pc}\n");
+      FIRN_THUMB1_RETURN);
 }
 
 /* clang-format on */

@@ -1,6 +1,6 @@
 /* Requantizes the sums of one pixel, each plus its bias and `correction`. Most sums are either negative under a ReLU
  * or fit 16 bits, and so skip most of the 64-bit product. */
-#include "naked.h"
+#include "thumb1/assembly.h"
 #include "thumb1/layer.h"
 
 #define FIRN_SELF firn_thumb1_outputs
@@ -21,12 +21,7 @@
 FIRN_NAKED void FIRN_SELF(FIRN_UNUSED const firn_thumb1_layer *layer, FIRN_UNUSED const int32_t *sums,
                           FIRN_UNUSED int8_t *output, FIRN_UNUSED int32_t correction) {
   __asm volatile(
-      ".syntax unified\n"
-      "push {r4-r7, lr}\n"
-      "mov r4, r8\n"
-      "mov r5, r9\n"
-      "mov r6, r10\n"
-      "mov r7, r11\n"
+      FIRN_THUMB1_ENTER
       "push {r4-r7}\n"
       "mov r8, r3\n"
       "ldm r0, {r0, r4-r7}\n"
@@ -117,11 +112,7 @@ FIRN_NAKED void FIRN_SELF(FIRN_UNUSED const firn_thumb1_layer *layer, FIRN_UNUSE
       FIRN_STORE_AND_REPEAT
       "6:\n"
       "pop {r4-r7}\n"
-      "mov r8, r4\n"
-      "mov r9, r5\n"
-      "mov r10, r6\n"
-      "mov r11, r7\n"
-      "pop {r4-r7, pc}\n");
+      FIRN_THUMB1_RETURN);
 }
 
 /* clang-format on */

@@ -3,7 +3,7 @@
  * Inputs and weights are both made unsigned by adding 128, so a product fits 16 bits, and a word a + (b << 16) times a
  * weight holds both. One register sums the words, another their upper halves: that is b's sum, and what is left of the
  * first, modulo 2^32, is a's. The weights go by blocks of four channels, then by depth. */
-#include "naked.h"
+#include "thumb1/assembly.h"
 
 #define FIRN_SELF firn_thumb1_products
 
@@ -33,25 +33,13 @@
 FIRN_NAKED void FIRN_SELF(FIRN_UNUSED const uint8_t *weights, FIRN_UNUSED const uint32_t *words,
                           FIRN_UNUSED int32_t *sums, FIRN_UNUSED const int32_t *sums_end) {
   __asm volatile(
-      ".syntax unified\n"
-      "push {r4-r7, lr}\n"
-      "mov r4, r8\n"
-      "mov r5, r9\n"
-      "mov r6, r10\n"
-      "mov r7, r11\n"
+      FIRN_THUMB1_ENTER
       "push {r1, r3-r7}\n"
       "mov r12, r2\n"
       "mov lr, r2\n"
       "1:\n"
       "ldr r1, [sp]\n"
-      "movs r4, #0\n"
-      "movs r5, #0\n"
-      "movs r6, #0\n"
-      "movs r7, #0\n"
-      "mov r8, r4\n"
-      "mov r9, r4\n"
-      "mov r10, r4\n"
-      "mov r11, r4\n"
+      FIRN_THUMB1_CLEAR_R4_TO_R11
       "2:\n"
       FIRN_STEP("0")
       FIRN_STEP("4")
@@ -70,11 +58,7 @@ FIRN_NAKED void FIRN_SELF(FIRN_UNUSED const uint8_t *weights, FIRN_UNUSED const 
       "cmp r1, r2\n"
       "bne 1b\n"
       "pop {r1, r3-r7}\n"
-      "mov r8, r4\n"
-      "mov r9, r5\n"
-      "mov r10, r6\n"
-      "mov r11, r7\n"
-      "pop {r4-r7, pc}\n");
+      FIRN_THUMB1_RETURN);
 }
 
 /* clang-format on */

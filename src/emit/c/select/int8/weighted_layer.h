@@ -3,6 +3,7 @@
 
 #include "emit/c/kernel.h"
 #include "ops/fixed_point.h"
+#include "plan/allocator.h"
 
 namespace firn::c {
 
@@ -92,6 +93,6 @@ struct PlainCosts {
   static PlainCosts on(Isa isa) { return isa == Isa::thumb1 ? PlainCosts{7, 60} : PlainCosts{3, 28}; }
 };
 
-inline int64_t round_up(int64_t value, int64_t multiple) { return (value + multiple - 1) / multiple * multiple; }
+using plan::round_up;
 
 }  // namespace firn::c
