@@ -8,12 +8,12 @@ Both run as whole processes, by turns. Needs TensorFlow in this Python, and GNU 
 import argparse
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
+
+from cost import measure
 
 # What TensorFlow's guide to post-training integer quantization has a user write.
 TENSORFLOW = """
@@ -39,18 +39,13 @@ class Cost:
     megabytes: float  # the peak of resident memory
 
 
-def measure(command: list[str], output: Path, environment: dict[str, str]) -> Cost:
+def conversion_cost(command: list[str], output: Path, environment: dict[str, str]) -> Cost:
     """Runs a command that must write a .tflite file to `output`."""
     output.unlink(missing_ok=True)
-    memory = output.with_suffix(".memory")
-    start = time.perf_counter()
-    # A child of this process would inherit Python's own peak, which is near firn's. GNU time is far smaller.
-    timed = ["/usr/bin/time", "--format=%M", f"--output={memory}", *command]
-    done = subprocess.run(timed, env=environment, capture_output=True, text=True, check=False)
-    seconds = time.perf_counter() - start
-    if done.returncode != 0 or not output.exists() or output.read_bytes()[4:8] != b"TFL3":
-        sys.exit(f"{command[0]} wrote no model:\n{done.stderr[-2000:]}")
-    return Cost(seconds, int(memory.read_text()) * 1024 / 1e6)
+    run = measure(command, environment)
+    if run.status != 0 or not output.exists() or output.read_bytes()[4:8] != b"TFL3":
+        sys.exit(f"{command[0]} wrote no model:\n{run.errors[-2000:]}")
+    return Cost(run.wall_seconds, run.megabytes)
 
 
 def median(costs: list[Cost]) -> Cost:
@@ -76,7 +71,7 @@ def main() -> None:
         costs: dict[str, list[Cost]] = {name: [] for name in commands}
         for _ in range(arguments.runs):
             for name, command in commands.items():
-                costs[name].append(measure(command, output, environment))
+                costs[name].append(conversion_cost(command, output, environment))
 
     for name, runs in costs.items():
         fastest, slowest = min(c.seconds for c in runs), max(c.seconds for c in runs)
