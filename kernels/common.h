@@ -5,6 +5,10 @@
 #include <stdint.h>
 #include <string.h>
 
+#if SIZE_MAX < 0xFFFFFFFF || (defined(__SIZEOF_INT__) && __SIZEOF_INT__ < 4)
+#error "firn's C needs a 32-bit processor: on this one its arithmetic would overflow"
+#endif
+
 #if defined(__GNUC__)
 /* Kernels stay out of line: layers share them, and the stack then holds one at a time. */
 #if defined(__clang__)
