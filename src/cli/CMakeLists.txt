@@ -8,3 +8,4 @@ set_target_properties(firn PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_
 target_compile_definitions(firn PRIVATE FIRN_VERSION="${PROJECT_VERSION}")
 # Parsing a command line needs no speed, and CLI11 takes long to optimize.
 target_compile_options(firn PRIVATE -O0)
+set_source_files_properties(allocator.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_UNITY_BUILD_INCLUSION ON)

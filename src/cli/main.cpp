@@ -6,6 +6,8 @@
 #include <new>
 
 #include "cli/program.h"
+#include "support/ceilings.h"
+#include "support/limits.h"
 
 namespace {
 
@@ -23,13 +25,17 @@ firn::driver::Stream standard_stream(std::ostream& text, int descriptor) {
 }
 
 /// Runs the command, and turns whatever stops it into a diagnostic.
-bool succeeds(const firn::cli::Command& command, firn::Diagnostics& diagnostics) {
+bool succeeds(const firn::cli::Command& command, int64_t memory_bytes, firn::Diagnostics& diagnostics) {
   try {
+    const firn::MemoryCeiling ceiling(memory_bytes);
     command.run();
   } catch (firn::Diagnostic& problem) {
     diagnostics.add(std::move(problem));
   } catch (const firn::AlreadyReported&) {
     return false;
+  } catch (const firn::MemoryCeilingReached&) {
+    diagnostics.add(firn::error("limit", "the model or its data needs more memory than firn allows itself")
+                        .help("use a smaller model; if you trust this one, raise --host-memory, for example to 8G"));
   } catch (const std::bad_alloc&) {
     diagnostics.add(firn::error("limit", "out of memory").help("use a smaller model or fewer samples"));
   } catch (const std::filesystem::filesystem_error& problem) {
@@ -43,7 +49,8 @@ bool succeeds(const firn::cli::Command& command, firn::Diagnostics& diagnostics)
 }  // namespace
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only if printing an error fails
-  firn::driver::Request request;
+  firn::driver::Request request{
+      .model = {.host_memory_bytes = firn::limits::kMemoryBytes, .reading_seconds = firn::limits::kReadingSeconds}};
   firn::driver::Console console(standard_stream(std::cout, STDOUT_FILENO), standard_stream(std::cerr, STDERR_FILENO));
   const firn::cli::Program program = firn::cli::firn_program(request, console);
   const firn::cli::Command* command = nullptr;
@@ -57,7 +64,7 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only if
   }
   if (command == nullptr) return 0;
   console.subject = request.model.path.string();
-  const bool succeeded = succeeds(*command, console.diagnostics);
+  const bool succeeded = succeeds(*command, request.model.host_memory_bytes, console.diagnostics);
   console.flush_diagnostics();
   return succeeded ? 0 : kBadInput;
 }

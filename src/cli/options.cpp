@@ -78,7 +78,11 @@ Options model_options(driver::ModelRequest& model) {
        stored("--signature", "KEY", "The SavedModel's signature (default: serving_default)", model.signature),
        collected("--ops", "DIR", "Custom operator definitions; may be repeated", model.op_folders),
        choice("--io-layout", "LAYOUT", "The layout of image inputs and outputs", {"source", "nhwc"},
-              [&model](const std::string& text) { model.channels_last_io = text == "nhwc"; })});
+              [&model](const std::string& text) { model.channels_last_io = text == "nhwc"; }),
+       {"--host-memory", "SIZE", "The most memory that firn itself may take (default: 1.5G)",
+        [&model](const std::string& text) { model.host_memory_bytes = parse_size(text); }},
+       {"--read-timeout", "SECONDS", "The most CPU time for reading the model (default: 15; 0: no limit)",
+        [&model](const std::string& text) { model.reading_seconds = parse_seconds(text); }}});
 }
 
 Options quantize_options(driver::QuantizeRequest& quantize) {

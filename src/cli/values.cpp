@@ -20,11 +20,21 @@ int64_t parse_size(const std::string& text) {
     number *= 1024;
   } else if (unit == "m" || unit == "mb" || unit == "mib") {
     number *= 1024 * 1024;
+  } else if (unit == "g" || unit == "gb" || unit == "gib") {
+    number *= 1024 * 1024 * 1024;
   } else if (!unit.empty() && unit != "b") {
     number = 0;
   }
   if (number >= 1 && number <= kLargest) return static_cast<int64_t>(number);
   throw UsageError(fmt::format("expected a size such as 9000, 320K or 1M, got '{}'", text));
+}
+
+double parse_seconds(const std::string& text) {
+  constexpr double kLongest = 1e9;
+  double number = -1;
+  const char* end = text.data() + text.size();
+  if (std::from_chars(text.data(), end, number).ptr == end && number >= 0 && number <= kLongest) return number;
+  throw UsageError(fmt::format("expected a number of seconds, got '{}'", text));
 }
 
 std::vector<int64_t> parse_shape(const std::string& text) {

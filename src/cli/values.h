@@ -8,8 +8,11 @@
 
 namespace firn::cli {
 
-/// "9000", "320K" or "1.5M", in powers of 1024.
+/// "9000", "320K", "1.5M" or "4G", in powers of 1024.
 int64_t parse_size(const std::string& text);
+
+/// "60" or "0.5".
+double parse_seconds(const std::string& text);
 
 /// "1x28x28x1", "1,28,28,1" or "scalar".
 std::vector<int64_t> parse_shape(const std::string& text);

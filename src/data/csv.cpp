@@ -13,6 +13,9 @@ namespace {
 
 using Cells = std::vector<std::string>;
 
+constexpr int64_t kRowBytes = 1 << 20;
+constexpr int64_t kCellBytes = 64;
+
 std::string trimmed(const std::string& text) {
   const size_t first = text.find_first_not_of(" \t");
   return first == std::string::npos ? "" : text.substr(first, text.find_last_not_of(" \t") - first + 1);
@@ -91,6 +94,12 @@ class CsvReader {
   [[nodiscard]] bool fits(int64_t width) const { return width == sample_size_ || width == run_; }
 
   void read_line(std::string_view line, std::ostream& out) {
+    // A row is split whole, which takes many times its size.
+    if (std::ssize(line) > kRowBytes + kCellBytes * sample_size_) {
+      throw problem(fmt::format("the row has {} bytes, too many for a sample of {} values",
+                                with_commas(std::ssize(line)), sample_size_))
+          .help("write one sample on each row");
+    }
     if (line.starts_with("# ") || line.find_first_not_of(" \t,;\"") == line.npos) return;
     if (width_ == 0 && !starts_table(line)) return;
     Cells cells = split_cells(line, separator_);

@@ -14,6 +14,7 @@ namespace {
 /// Only a .tflite file declares the results of a custom operator. In the other formats, one without a definition
 /// ends the import; that is no fault of the model.
 void validate_model(const Request& request, Format format, const ImportOptions& options, Console& console) {
+  const Deadline deadline = reading_deadline(request.model, console);
   const Diagnostics earlier = console.diagnostics;
   try {
     import_model(request.model.path, format, options, console);

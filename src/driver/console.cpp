@@ -2,7 +2,15 @@
 
 #include <ostream>
 
+#include "support/text.h"
+
 namespace firn::driver {
+namespace {
+
+constexpr int64_t kMostMessages = 100;  // of each severity
+constexpr const char* kClearLine = "\r\x1b[K";
+
+}  // namespace
 
 void Console::result(std::string_view text) {
   flush_diagnostics();
@@ -38,19 +46,34 @@ void Console::trace(std::string_view text) {
 
 void Console::flush_diagnostics() {
   clear_progress();
+  int64_t left_out = 0;
   for (; printed_ < diagnostics.all().size(); ++printed_) {
     Diagnostic message = diagnostics.all()[printed_];
     if (verbosity == Verbosity::quiet && message.severity == Severity::remark) continue;
+    int64_t& count = distinct_[static_cast<size_t>(message.severity)];
+    if (count == kMostMessages && verbosity != Verbosity::verbose) {
+      ++left_out;
+      continue;
+    }
     const bool about_the_model = message.severity == Severity::error || !message.place.empty();
     if (about_the_model) message.in(subject);
     // A file that is opened twice would warn twice.
     const auto [text, is_new] = shown_.insert(message.render(err_.colour));
-    if (is_new) err_.text << *text;
+    if (!is_new) continue;
+    err_.text << *text;
+    ++count;
   }
+  if (left_out == 0) return;
+  err_.text << remark("more", "{} more messages are left out; --verbose shows all", with_commas(left_out))
+                   .render(err_.colour);
+}
+
+std::string Console::last_words(const Diagnostic& reason) const {
+  return std::string(err_.is_terminal ? kClearLine : "") + reason.render(err_.colour);
 }
 
 void Console::clear_progress() {
-  if (shows_progress_) err_.text << "\r\x1b[K" << std::flush;
+  if (shows_progress_) err_.text << kClearLine << std::flush;
   shows_progress_ = false;
 }
 

@@ -1,6 +1,8 @@
 // Where a command's results, diagnostics and progress go.
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <iosfwd>
 #include <set>
 #include <string>
@@ -39,6 +41,8 @@ class Console {
   void trace(std::string_view text);
   /// Prints the diagnostics that are new.
   void flush_diagnostics();
+  /// What a process that ends at once must write to the error stream to show `reason`.
+  [[nodiscard]] std::string last_words(const Diagnostic& reason) const;
 
   /// The file that diagnostics are about unless they say otherwise.
   std::string subject;
@@ -50,6 +54,7 @@ class Console {
   Stream err_;
   size_t printed_ = 0;
   std::set<std::string> shown_;
+  std::array<int64_t, 3> distinct_{};  // messages so far, by severity
   bool shows_progress_ = false;
 };
 

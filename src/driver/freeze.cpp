@@ -57,11 +57,13 @@ void freeze(const Request& request, Console& console) {
   std::vector<OutputFile> files;
   std::string summary;
   if (format == Format::onnx) {
+    const Deadline deadline = reading_deadline(request.model, console);
     FrozenOnnx frozen = freeze_onnx(path, options, console.diagnostics);
     summary =
         nodes_line("before", frozen.operators_before, console) + nodes_line("after", frozen.operators_after, console);
     files.push_back({request.output, std::move(frozen.bytes)});
   } else {
+    const Deadline deadline = reading_deadline(request.model, console);
     FrozenTensorflow frozen = freeze_tensorflow(path, options, console.diagnostics);
     summary =
         nodes_line("before", frozen.operators_before, console) + nodes_line("after", frozen.operators_after, console) +

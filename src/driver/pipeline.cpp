@@ -11,6 +11,7 @@
 #include "import/tflite/import.h"
 #include "ir/print.h"
 #include "ir/verify.h"
+#include "ops/work.h"
 #include "passes/passes.h"
 #include "quantize/quantize.h"
 #include "quantize/roles.h"
@@ -56,6 +57,7 @@ passes::PassObserver graph_printer(Console& console) {
 Graph finished(std::string_view stage, Graph graph, Console& console) {
   console.diagnostics.stop_on_errors();
   verify(graph);
+  ops::require_bounded_work(graph);
   if (console.print_graphs) graph_printer(console)(stage, graph);
   return graph;
 }
@@ -69,6 +71,18 @@ void require_calibration_for_its_options(const QuantizeRequest& request) {
   require(uncalibrated && (request.int16 || !request.int16_layers.empty()), "--activations", "--calibrate");
   require(uncalibrated && !request.validation.empty(), "--validate", "--calibrate");
   require(request.validation.empty() && request.labels, "--labels", "--validate");
+}
+
+Graph optimized_model(const ModelRequest& request, Format format, CustomOps custom_ops, Console& console) {
+  const Deadline deadline = reading_deadline(request, console);
+  const ImportOptions options = import_options(request, custom_ops, console.diagnostics);
+  Graph graph = import_model(request.path, format, options, console);
+
+  console.stage("optimizing");
+  graph = passes::optimize(graph, {.channels_last_io = request.channels_last_io, .observer = graph_printer(console)});
+  // The float islands of an integer .tflite are there on purpose, and must give the bytes that TFLM gives.
+  if (format == Format::tflite && !quantize::has_float_layers(graph)) return graph;
+  return finished("integerize", quantize::integerize(graph, console.diagnostics), console);
 }
 
 void calibrate(report::Report& model, const QuantizeRequest& request, Console& console) {
@@ -103,6 +117,15 @@ c::Goal goal_named(const std::string& name) {
 }
 
 }  // namespace
+
+Deadline reading_deadline(const ModelRequest& request, const Console& console) {
+  return {
+      request.reading_seconds,
+      console.last_words(error("limit", "reading and simplifying the model takes over {} s", request.reading_seconds)
+                             .in(request.path.string())
+                             .note("a model that fits a microcontroller takes well under a second")
+                             .help("export it with its constants folded; if you trust it, raise --read-timeout"))};
+}
 
 ImportOptions import_options(const ModelRequest& request, CustomOps custom_ops, Diagnostics& diagnostics) {
   ImportOptions options{.inputs = request.inputs,
@@ -147,20 +170,9 @@ Graph import_model(const Path& path, Format format, const ImportOptions& options
 report::Report prepare(const Request& request, CustomOps custom_ops, Console& console) {
   require_calibration_for_its_options(request.quantize);
   const Format format = detect_format(request.model.path);
-  const ImportOptions options = import_options(request.model, custom_ops, console.diagnostics);
-  Graph graph = import_model(request.model.path, format, options, console);
-
-  console.stage("optimizing");
-  graph =
-      passes::optimize(graph, {.channels_last_io = request.model.channels_last_io, .observer = graph_printer(console)});
-  // The float islands of an integer .tflite are there on purpose, and must give the bytes that TFLM gives.
-  if (format != Format::tflite || quantize::has_float_layers(graph)) {
-    graph = finished("integerize", quantize::integerize(graph, console.diagnostics), console);
-  }
-
   report::Report model{.name = request.code.name.empty() ? default_name(request.model.path) : request.code.name,
                        .format = std::string(to_string(format)),
-                       .graph = graph};
+                       .graph = optimized_model(request.model, format, custom_ops, console)};
   if (!request.quantize.calibration.empty()) calibrate(model, request.quantize, console);
   return model;
 }

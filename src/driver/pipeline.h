@@ -14,11 +14,15 @@
 #include "import/common/options.h"
 #include "ir/graph.h"
 #include "report/report.h"
+#include "support/ceilings.h"
 
 namespace firn::driver {
 
 /// Whether custom operators need a definition.
 enum class CustomOps { must_be_defined, may_be_undefined };
+
+/// While the result lives, the process ends if reading the model takes longer than the request allows.
+Deadline reading_deadline(const ModelRequest& request, const Console& console);
 
 /// Reads the files that the options name.
 ImportOptions import_options(const ModelRequest& request, CustomOps custom_ops, Diagnostics& diagnostics);

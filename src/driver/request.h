@@ -22,6 +22,8 @@ struct ModelRequest {
   std::optional<std::string> signature;
   std::vector<Path> op_folders;
   bool channels_last_io = false;
+  int64_t host_memory_bytes = 0;  // for the program to enforce; see support/ceilings.h
+  double reading_seconds = 0;     // of CPU time, after which the process ends; 0 for no end
 };
 
 struct QuantizeRequest {

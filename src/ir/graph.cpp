@@ -1,5 +1,7 @@
 #include "ir/graph.h"
 
+#include <algorithm>
+
 namespace firn {
 
 int64_t Node::macs() const { return op.macs(types_of(inputs), types_of(outputs)); }
@@ -10,7 +12,9 @@ const Node* Graph::sole_reader(Value value) const {
 
 int64_t Graph::macs() const {
   int64_t total = 0;
-  for (const Node* node : nodes()) total += node->macs();
+  // Saturates, since this is asked before a graph is known to be within the limits.
+  constexpr int64_t kMost = int64_t{1} << 61;
+  for (const Node* node : nodes()) total = std::min(total + node->macs(), kMost);
   return total;
 }
 

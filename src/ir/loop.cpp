@@ -31,6 +31,10 @@ std::vector<Type> Loop::infer(Types inputs) const {
     throw error("limit", "a loop has {} steps; it may have 1 to {}", steps, with_commas(limits::kLoopSteps))
         .help("use a shorter sequence");
   }
+  if (body.macs() > limits::kOperations / steps) {
+    throw error("limit", "a loop takes over {} multiplications", with_commas(limits::kOperations))
+        .help("use a shorter sequence or a smaller model");
+  }
   if (inputs.size() != body.inputs().size() || carried + scanned > inputs.size() || carried > body.outputs().size() ||
       !body.states().empty()) {
     throw error("bad-loop", "the loop's body does not have the inputs and outputs of the loop");

@@ -129,7 +129,8 @@ OpenInput open_input(const Path& path) {
 std::string read_file(const Path& path) {
   const auto [file, size] = open_input(path);
   if (size > limits::kFileBytes) {
-    throw error("limit", "the file has {} bytes; the limit is {}", size, with_commas(limits::kFileBytes))
+    throw error("limit", "the file has {} bytes; the limit is {}", with_commas(static_cast<int64_t>(size)),
+                with_commas(limits::kFileBytes))
         .in(path.string())
         .help("use a smaller file");
   }

@@ -1,16 +1,19 @@
 // Runs code that firn cannot vouch for in a child process, so that a crash or an endless loop becomes an error.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
 
+#include "support/ceilings.h"
+
 namespace firn {
 
 struct IsolationLimits {
   int cpu_seconds = 10;
-  int64_t memory_bytes = int64_t{1} << 31;  // beyond what the process already has
+  int64_t memory_bytes = std::min(memory_left(), int64_t{1} << 33);  // beyond what the process already has
 };
 
 /// What `work` returns in a copy of this process, or nothing if it crashes or exceeds the limits. A Diagnostic that

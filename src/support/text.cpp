@@ -126,8 +126,10 @@ std::vector<std::string> near_matches(std::string_view name, std::span<const std
   std::vector<std::pair<size_t, std::string>> ranked;
   for (const std::string& candidate : candidates) {
     const std::string lowered = to_lower(std::string_view(candidate).substr(0, kCompared));
-    const size_t distance = edit_distance(wanted, lowered);
     const bool contained = wanted.size() > 2 && lowered.find(wanted) != std::string::npos;
+    const auto [shorter, longer] = std::minmax({wanted.size(), lowered.size()});
+    if (!contained && longer - shorter > tolerance) continue;
+    const size_t distance = edit_distance(wanted, lowered);
     if (distance <= tolerance || contained) ranked.emplace_back(distance, candidate);
   }
   std::ranges::sort(ranked);

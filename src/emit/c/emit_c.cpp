@@ -9,6 +9,7 @@
 #include "ir/loop.h"
 #include "plan/check.h"
 #include "plan/lifetimes.h"
+#include "support/limits.h"
 #include "support/text.h"
 
 namespace firn::c {
@@ -48,6 +49,14 @@ Diagnostic over_ram_budget(const Actions& actions, const plan::Plan& smallest, i
   }
   return problem.help(
       "raise --ram, use a smaller input or fewer channels there, or quantize a float model with --calibrate");
+}
+
+Diagnostic over_arena_limit(const Actions& actions, const plan::Plan& plan) {
+  Diagnostic problem = error("limit", "the model needs an arena of {} bytes; the limit is {}",
+                             with_commas(plan.arena_bytes), with_commas(limits::kArenaBytes));
+  const auto peak = std::ranges::max_element(plan.stages, {}, &plan::Stage::bytes_in_use);
+  const Node* node = peak != plan.stages.end() ? actions.actions[peak->first_step].node : nullptr;
+  return problem.at(node != nullptr ? node->origin : Origin{}).help("use a smaller input or fewer channels");
 }
 
 /// The plan that serves the goal; under a budget, the fastest that fits, unless the goal is the least RAM.
@@ -121,6 +130,7 @@ std::vector<BufferReport> report_buffers(const Actions& actions, const plan::Pla
 Program emit_with(const Graph& graph, const Options& options, const Context& context) {
   const Actions actions = make_actions(graph, context);
   const plan::Plan plan = choose_plan(actions, options);
+  if (plan.arena_bytes > limits::kArenaBytes) throw over_arena_limit(actions, plan);
   plan::check(actions.problem, plan);
 
   const std::string& name = options.name;

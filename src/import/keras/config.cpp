@@ -7,12 +7,41 @@
 
 #include "support/diagnostics.h"
 #include "support/limits.h"
+#include "support/text.h"
 
 namespace firn::keras {
 namespace {
 
 constexpr int64_t kJsonDepth = 8 * limits::kNesting;
 constexpr int64_t kJsonValues = 4'000'000;
+
+/// The parser could count through a callback, but then takes quadratic time for a list of objects.
+void require_within_limits(std::string_view json) {
+  if (std::ssize(json) > limits::kTextBytes) {
+    throw error("limit", "the model's configuration has over {} bytes", with_commas(limits::kTextBytes))
+        .help("keep large arrays in weights, not in the arguments of layers");
+  }
+  int64_t depth = 0;
+  int64_t values = 0;
+  bool in_string = false;
+  for (size_t at = 0; at < json.size(); ++at) {
+    const char letter = json[at];
+    if (letter == '"') in_string = !in_string;
+    if (in_string) {
+      if (letter == '\\') ++at;
+      continue;
+    }
+    const bool opens = letter == '[' || letter == '{';
+    if (opens) ++depth;
+    if (letter == ']' || letter == '}') --depth;
+    if (opens || letter == ',') ++values;
+    if (depth > kJsonDepth || values > kJsonValues) {
+      throw error("limit", "the model's configuration has over {} values, or nests over {} deep",
+                  with_commas(kJsonValues), kJsonDepth)
+          .help("use a smaller model");
+    }
+  }
+}
 
 /// Wraps the words that Python writes for numbers which JSON lacks, as in {"__float__": "NaN"}.
 std::string with_standard_numbers(std::string_view json) {
@@ -137,15 +166,9 @@ bool Config::flag_or(bool fallback) const {
 }
 
 Config parse_config(std::string_view json) {
-  int64_t values = 0;
-  const auto within_limits = [&](int depth, nlohmann::json::parse_event_t, const nlohmann::json&) {
-    if (depth > kJsonDepth || ++values > kJsonValues) {
-      throw error("limit", "the model's configuration is too large or too deeply nested");
-    }
-    return true;
-  };
+  require_within_limits(json);
   try {
-    return config_from(nlohmann::json::parse(with_standard_numbers(json), within_limits), "");
+    return config_from(nlohmann::json::parse(with_standard_numbers(json)), "");
   } catch (const nlohmann::json::exception& problem) {
     throw error("bad-file", "the model's configuration is not valid JSON")
         .note(std::string(problem.what()).substr(0, 200))

@@ -4,6 +4,7 @@
 
 #include "import/keras/layers/table.h"
 #include "support/limits.h"
+#include "support/text.h"
 
 namespace firn::keras {
 namespace {
@@ -55,7 +56,8 @@ Signals convert_nested_model(Call& call) {
 Signals convert_known(Call& call) {
   const Layer& layer = call.layer;
   if (++call.conversion.calls > limits::kNodes) {
-    throw error("limit", "the model calls layers more than {} times", limits::kNodes);
+    throw error("limit", "the model calls layers more than {} times", with_commas(limits::kNodes))
+        .help("use a smaller model");
   }
   if (layer.weight_problem) throw Diagnostic(*layer.weight_problem);
   if (layer.role == Layer::Role::input) return call.inputs();

@@ -8,6 +8,7 @@
 #include "support/diagnostics.h"
 #include "support/isolate.h"
 #include "support/limits.h"
+#include "support/text.h"
 
 namespace firn::keras {
 namespace {
@@ -31,7 +32,8 @@ class Hdf5Records {
   void put(int64_t number) { bytes_.append(reinterpret_cast<const char*>(&number), sizeof number); }
   void put(std::string_view text) {
     if (std::ssize(bytes_) + std::ssize(text) > limits::kFileBytes) {
-      throw error("limit", "the HDF5 data unpacks to more than {} bytes", limits::kFileBytes);
+      throw error("limit", "the HDF5 data unpacks to more than {} bytes", with_commas(limits::kFileBytes))
+          .help("use a smaller model");
     }
     put(std::ssize(text));
     bytes_ += text;

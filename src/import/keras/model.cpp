@@ -156,7 +156,9 @@ Layer::Role role_of(const Config& entry, bool is_keras3) {
 }
 
 Layer parse_layer(const Config& entry, bool is_keras3, int64_t depth) {
-  if (depth > limits::kNesting) throw error("limit", "models are nested more than {} deep", limits::kNesting);
+  if (depth > limits::kNesting) {
+    throw error("limit", "models are nested more than {} deep", limits::kNesting).help("flatten the inner models");
+  }
   const Config& config = entry["config"];
   Layer layer{.role = role_of(entry, is_keras3), .class_name = entry.class_name()};
   layer.name = entry["name"].text_or(config["name"].text_or(layer.class_name));

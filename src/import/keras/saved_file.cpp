@@ -8,6 +8,7 @@
 
 #include "support/diagnostics.h"
 #include "support/limits.h"
+#include "support/text.h"
 
 namespace firn::keras {
 namespace {
@@ -41,10 +42,11 @@ class ZipArchive {
     // Reading to the end makes libzip check the CRC.
     while (const zip_int64_t count = zip_fread(file.get(), buffer.data(), buffer.size())) {
       if (count < 0) throw damaged_archive(fmt::format("{}: {}", name, zip_file_strerror(file.get())));
-      bytes.append(buffer.data(), count);
-      if (std::ssize(bytes) > limits::kFileBytes) {
-        throw error("limit", "{} unpacks to more than {} bytes", name, limits::kFileBytes);
+      if (std::ssize(bytes) + count > limits::kFileBytes) {
+        throw error("limit", "{} unpacks to more than {} bytes", name, with_commas(limits::kFileBytes))
+            .help("use a smaller model");
       }
+      bytes.append(buffer.data(), count);
     }
     return bytes;
   }

@@ -117,6 +117,7 @@ void Importer::report(Diagnostic diagnostic) {
                      diagnostic.code == "unknown-custom-op";
   if (valid && unsupported_ == Unsupported::warning) diagnostic.severity = Severity::warning;
   diagnostics_->add(std::move(diagnostic));
+  if (diagnostics_ == &shared_->diagnostics && std::ssize(reported_) > limits::kErrors) diagnostics_->stop_on_errors();
 }
 
 Items Importer::import_graph(const GraphProto& graph, Scope& scope) {

@@ -4,6 +4,7 @@
 
 #include "custom/registry.h"
 #include "import/tensorflow/evaluate/evaluator.h"
+#include "support/limits.h"
 
 namespace firn::tensorflow {
 namespace {
@@ -31,6 +32,7 @@ std::vector<Diagnostic> unsupported_operators(const Dataflow& graph, const std::
   }
   std::vector<Diagnostic> problems;
   for (const auto& [op, ids] : users) {
+    if (std::ssize(problems) == limits::kErrors) break;
     const Operation& first = graph[ids.front()];
     // None of TensorFlow's own operators has these characters inside its name.
     if (op.find_first_of("_>", 1) != std::string::npos) {

@@ -8,6 +8,8 @@
 #include <cctype>
 
 #include "import/tensorflow/graph/wire.pb.h"
+#include "support/limits.h"
+#include "support/text.h"
 
 namespace firn::tensorflow {
 namespace {
@@ -23,6 +25,10 @@ struct FirstTextError : google::protobuf::io::ErrorCollector {
 bool parse_text(const std::string& bytes, google::protobuf::Message& message, FirstTextError& errors) {
   constexpr int kDeepestMessage = 100;
   if (bytes.find('\0') != std::string::npos) return false;
+  if (std::ssize(bytes) > limits::kTextBytes) {
+    throw error("limit", "the graph is text of over {} bytes", with_commas(limits::kTextBytes))
+        .help("save it in binary form, with as_text=False");
+  }
   google::protobuf::TextFormat::Parser parser;
   parser.RecordErrorsTo(&errors);
   parser.AllowUnknownField(true);
@@ -65,14 +71,16 @@ ModelFile describe_file(wire::MetaGraph&& parsed, bool is_saved_model, int64_t b
 
 std::optional<ModelFile> parse_model_file(const std::string& bytes) {
   const google::protobuf::LogSilencer silence;
-  FirstTextError ignored;
+  FirstTextError syntax;
   for (const bool text : {false, true}) {
     const auto parse = [&](google::protobuf::Message& message) {
-      return text ? parse_text(bytes, message, ignored) : message.ParseFromString(bytes);
+      return text ? parse_text(bytes, message, syntax) : message.ParseFromString(bytes);
     };
     if (wire::MetaGraph meta; parse(*meta.mutable_graph_def()) && is_plausible(meta.graph_def())) {
       return describe_file(std::move(meta), false, std::ssize(bytes));
     }
+    // Unknown fields are skipped, so what stopped the text from parsing as a graph stops the other forms too.
+    if (!syntax.text.empty()) break;
     if (wire::MetaGraph meta; parse(meta) && is_plausible(meta.graph_def())) {
       return describe_file(std::move(meta), false, std::ssize(bytes));
     }
