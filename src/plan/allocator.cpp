@@ -3,8 +3,12 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <optional>
+#include <queue>
 #include <random>
 #include <tuple>
+
+#include "plan/occupancy.h"
 
 namespace firn::plan {
 namespace {
@@ -24,6 +28,32 @@ Order sorted_by(const std::vector<Block>& blocks, Key key) {
   std::iota(order.begin(), order.end(), 0);
   std::stable_sort(order.begin(), order.end(), [&](size_t a, size_t b) { return key(a) < key(b); });
   return order;
+}
+
+/// Whether so many pairs of blocks are in use together that a list of them would be too long.
+bool is_crowded(const std::vector<Block>& blocks) {
+  constexpr int64_t kMostPairs = 1'000'000;
+  std::priority_queue<int64_t, std::vector<int64_t>, std::greater<>> ends;
+  int64_t pairs = 0;
+  for (const size_t index : sorted_by(blocks, [&](size_t i) { return blocks[i].first; })) {
+    if (blocks[index].bytes == 0) continue;
+    while (!ends.empty() && ends.top() < blocks[index].first) ends.pop();
+    pairs += std::ssize(ends);
+    ends.push(blocks[index].last);
+  }
+  return pairs > kMostPairs;
+}
+
+/// Puts each block in turn as low as it goes, and lets none overlap.
+Allocation place_crowd(const std::vector<Block>& blocks, const Order& order) {
+  Allocation result{std::vector<int64_t>(blocks.size())};
+  Occupancy occupancy(blocks);
+  for (const size_t index : order) {
+    result.offsets[index] = occupancy.lowest_offset(blocks[index]);
+    occupancy.take(blocks[index], result.offsets[index]);
+    result.bytes = std::max(result.bytes, result.offsets[index] + blocks[index].bytes);
+  }
+  return result;
 }
 
 class Placer {
@@ -106,7 +136,6 @@ int64_t lowest_free_offset(std::vector<Forbidden>& ranges, int64_t alignment) {
 }
 
 Allocation allocate(const std::vector<Block>& blocks, const std::vector<Overlap>& overlaps) {
-  const Placer placer(blocks, overlaps);
   std::vector<bool> is_overlapped(blocks.size());
   for (const Overlap& overlap : overlaps) is_overlapped[overlap.input] = true;
   const Order orders[] = {
@@ -116,15 +145,17 @@ Allocation allocate(const std::vector<Block>& blocks, const std::vector<Overlap>
                 [&](size_t i) { return std::tuple(-blocks[i].last, bool{is_overlapped[i]}, -blocks[i].bytes); }),
       sorted_by(blocks, [&](size_t i) { return std::pair(blocks[i].first, -blocks[i].bytes); }),
   };
+  std::optional<Placer> placer;
+  if (!is_crowded(blocks)) placer.emplace(blocks, overlaps);
   Allocation best;
   const Order* best_order = nullptr;
   for (const Order& order : orders) {
-    Allocation candidate = placer.place(order);
+    Allocation candidate = placer ? placer->place(order) : place_crowd(blocks, order);
     if (best_order != nullptr && candidate.bytes >= best.bytes) continue;
     best = std::move(candidate);
     best_order = &order;
   }
-  improve(placer, *best_order, best);
+  if (placer) improve(*placer, *best_order, best);
   return best;
 }
 

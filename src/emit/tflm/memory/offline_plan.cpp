@@ -4,7 +4,7 @@
 #include <cstring>
 #include <numeric>
 
-#include "plan/allocator.h"
+#include "plan/occupancy.h"
 
 namespace firn::tflm {
 namespace {
@@ -47,24 +47,26 @@ std::vector<plan::Block> scratch_blocks(const tflite::Subgraph& graph, KernelSet
 /// TFLM places what is left to it largest first, the later of two equals first, each in the lowest gap.
 int64_t complete_as_tflm(const std::vector<plan::Block>& blocks, Offsets& offsets) {
   offsets.resize(blocks.size(), kLeftToRuntime);
-  std::vector<size_t> placed;
+  plan::Occupancy occupancy(blocks);
+  int64_t end = 0;
+  const auto place = [&](size_t i) {
+    occupancy.take(blocks[i], offsets[i]);
+    end = std::max(end, offsets[i] + blocks[i].bytes);
+  };
   std::vector<size_t> waiting;
   for (size_t i = blocks.size(); i-- > 0;) {
-    if (blocks[i].bytes > 0) (offsets[i] == kLeftToRuntime ? waiting : placed).push_back(i);
+    if (blocks[i].bytes == 0) continue;
+    if (offsets[i] == kLeftToRuntime) {
+      waiting.push_back(i);
+    } else {
+      place(i);
+    }
   }
   std::ranges::stable_sort(waiting, std::greater(), [&](size_t i) { return blocks[i].bytes; });
-  std::vector<plan::Forbidden> taken;
   for (const size_t i : waiting) {
-    taken.clear();
-    for (const size_t other : placed) {
-      if (blocks[other].first > blocks[i].last || blocks[i].first > blocks[other].last) continue;
-      taken.push_back({offsets[other] - blocks[i].bytes, offsets[other] + blocks[other].bytes});
-    }
-    offsets[i] = static_cast<int32_t>(plan::lowest_free_offset(taken, kArenaAlignment));
-    placed.push_back(i);
+    offsets[i] = static_cast<int32_t>(occupancy.lowest_offset(blocks[i]));
+    place(i);
   }
-  int64_t end = 0;
-  for (const size_t i : placed) end = std::max(end, offsets[i] + blocks[i].bytes);
   return end;
 }
 
