@@ -16,6 +16,8 @@ class Macros {
 
   /// Appends `tokens` to `out` with all macros replaced. Throws if they grow without bounds.
   void expand(TokenSpan tokens, Tokens& out);
+  /// Lets them grow as much again, for another unit.
+  void renew_allowance() { produced_ = 0; }
 
  private:
   struct Macro {

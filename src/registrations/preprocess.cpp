@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "registrations/macros.h"
 #include "support/diagnostics.h"
@@ -42,14 +43,25 @@ struct SourceTree {
 
 class Preprocessor {
  public:
-  explicit Preprocessor(SourceTree& tree) : tree_(tree) {}
+  /// With `reads_files_once`, a header counts only for the first unit that includes it, and its macros stay.
+  explicit Preprocessor(SourceTree& tree, bool reads_files_once = false)
+      : tree_(tree), reads_files_once_(reads_files_once) {}
 
-  [[nodiscard]] const Tokens& output() const { return output_; }
+  Tokens unit_of(const std::vector<const SourceFile*>& parts) {
+    read_ = 0;
+    macros_.renew_allowance();
+    for (const SourceFile* part : parts) read(*part);
+    return std::exchange(output_, {});
+  }
+
+ private:
+  enum class Branch { taken, waiting, done };
 
   void read(const SourceFile& file) {
     constexpr size_t kIncludeDepth = 100;
     constexpr size_t kUnitTokens = 8'000'000;
     if (once_.contains(&file) || open_.size() > kIncludeDepth || !open_.insert(&file).second) return;
+    if (reads_files_once_) once_.insert(&file);
     read_ += file.tokens.size();
     if (read_ > kUnitTokens) throw error("limit", "the includes here expand without bounds").in(file.path.string());
 
@@ -70,9 +82,6 @@ class Preprocessor {
     macros_.expand(pending, output_);
     open_.erase(&file);
   }
-
- private:
-  enum class Branch { taken, waiting, done };
 
   [[nodiscard]] bool is_assumed(const std::string& name) const {
     return name == "__cplusplus" ||
@@ -132,6 +141,7 @@ class Preprocessor {
   }
 
   SourceTree& tree_;
+  bool reads_files_once_;
   Macros macros_;
   std::set<const SourceFile*> open_;
   std::set<const SourceFile*> once_;
@@ -145,16 +155,18 @@ void for_each_unit(const std::vector<SourceFile>& files, UnknownMacros unknown,
                    const std::function<void(const Tokens&)>& visit) {
   SourceTree tree(files, unknown);
   const auto visit_files = [&](const std::vector<const SourceFile*>& parts) {
-    Preprocessor preprocessor(tree);
-    for (const SourceFile* part : parts) preprocessor.read(*part);
-    visit(preprocessor.output());
+    visit(Preprocessor(tree).unit_of(parts));
   };
+  // C has no resolvers, only constants for them. A vendor's drivers are hundreds of files with the same huge headers.
+  Preprocessor plain_c(tree, /*reads_files_once=*/true);
   // Arduino joins a folder's tabs, starting with the one that is named after the folder.
   std::map<Path, std::vector<const SourceFile*>> sketches;
   for (const SourceFile& file : files) {
     if (file.is_sketch()) {
       std::vector<const SourceFile*>& tabs = sketches[file.path.parent_path()];
       tabs.insert(file.path.stem() == file.path.parent_path().filename() ? tabs.begin() : tabs.end(), &file);
+    } else if (file.path.extension() == ".c") {
+      visit(plain_c.unit_of({&file}));
     } else if (!file.is_header()) {
       visit_files({&file});
     }

@@ -23,8 +23,6 @@ bool is_resolver_method(const std::string& name) {
          std::ranges::count(tflite::custom_kernels(), name, &tflite::CustomKernel::method) > 0;
 }
 
-std::string unqualified(const std::string& name) { return name.substr(name.rfind(':') + 1); }
-
 class Scanner {
  public:
   Scanner(const Tokens& tokens, Findings& findings)

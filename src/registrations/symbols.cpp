@@ -9,9 +9,9 @@ bool ends_with_name(const std::string& qualified, const std::string& name) {
   return qualified == name || qualified.ends_with("::" + name);
 }
 
-std::string last_part(const std::string& name) { return name.substr(name.rfind(':') + 1); }
-
 }  // namespace
+
+std::string unqualified(const std::string& name) { return name.substr(name.rfind(':') + 1); }
 
 void Symbols::open(Kind kind, const std::string& name) {
   constexpr size_t kDeepestScope = 256;
@@ -28,7 +28,7 @@ void Symbols::close() {
 
 Symbol& Symbols::declare(const std::string& name) {
   const auto [entry, is_new] = symbols_.try_emplace(qualified(name));
-  if (is_new && entry->first.find('{') == std::string::npos) by_last_part_.emplace(last_part(name), entry->first);
+  if (is_new && entry->first.find('{') == std::string::npos) by_last_part_.emplace(unqualified(name), entry->first);
   return entry->second;
 }
 
@@ -48,7 +48,7 @@ const Symbol* Symbols::find(const std::string& name) const {
     prefix.resize(outer == std::string::npos ? 0 : outer + 2);
   }
   const Symbol* only = nullptr;
-  for (auto [entry, end] = by_last_part_.equal_range(last_part(name)); entry != end; ++entry) {
+  for (auto [entry, end] = by_last_part_.equal_range(unqualified(name)); entry != end; ++entry) {
     if (!ends_with_name(entry->second, name)) continue;
     if (only != nullptr) return nullptr;
     only = &symbols_.at(entry->second);

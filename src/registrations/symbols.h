@@ -25,6 +25,9 @@ struct Symbol {
 /// The constants outside functions, by qualified name: how `extern const char kName[];` gets its value.
 using SharedConstants = std::map<std::string, Constant>;
 
+/// "c" for "a::b::c".
+std::string unqualified(const std::string& name);
+
 class Symbols {
  public:
   enum class Kind { space, type, block };

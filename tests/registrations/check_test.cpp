@@ -97,6 +97,14 @@ TEST(Registrations, OnlyWarnsOfWhatItCannotKnow) {
               ElementsAre("warning missing-operator a.cc:1", "warning unknown-registration a.cc:3"));
 }
 
+TEST(Registrations, TakesNamesFromCFilesThatShareTheirHeaders) {
+  Files files = firmware(2, "extern const char kName[]; r.AddConv2D(); r.AddCustom(kName, &p);");
+  files["config.h"] = "#define VERSION 2\n#define NAMED(x) \"My_\" #x\n";
+  files["driver.c"] = "#include \"config.h\"\nint version = VERSION;";
+  files["names.c"] = "#include \"config.h\"\n#if VERSION == 2\nconst char kName[] = NAMED(Pool);\n#endif\n";
+  EXPECT_THAT(findings(files), IsEmpty());
+}
+
 TEST(Registrations, FollowsConstantsAndMacrosAcrossFiles) {
   EXPECT_THAT(findings({{"include/names.h", R"(#pragma once
 #define PREFIX "My_"
