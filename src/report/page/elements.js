@@ -11,6 +11,13 @@ const svg = (tag, attributes, ...children) =>
 const count = (number) => number.toLocaleString("en-US");
 const typeText = (type) => `${type.dtype}[${type.shape.join("x")}]`;
 const greatest = (numbers) => numbers.reduce((a, b) => Math.max(a, b), 0);
+// A .tflite file joins the names of fused nodes with semicolons; the first identifies the layer.
+function nameText(name) {
+  const first = name.split(";")[0];
+  const shown = first.length > 120 ? `\u2026${first.slice(-120)}` : first;
+  return html("div", { class: "name", title: name }, shown.split(/(?<=\/)/).flatMap((part) => [part, html("wbr", {})]));
+}
+
 const section = (title, note, body) =>
   html("section", {}, html("h2", {}, title), html("p", {}, note), html("div", { class: "scroll" }, body));
 
@@ -21,7 +28,7 @@ function table(rows, columns) {
   const tops = columns.map((_, k) => (isNumber(k) && greatest(cells.map((row) => row[k]))) || 1);
   const cell = (value, k) => isNumber(k)
     ? html("td", { class: "number", style: `--share: ${(100 * value) / tops[k]}%` }, count(value))
-    : html("td", { title: value }, value);
+    : html("td", {}, value);
   const head = columns.map(([title], k) => html("th", { class: isNumber(k) ? "number" : "" }, title));
   return html("table", {}, html("tr", {}, head), cells.map((row) => html("tr", {}, row.map(cell))));
 }

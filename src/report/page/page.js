@@ -14,7 +14,7 @@ function portSection(report) {
   const ports = ["input", "output", "state"].flatMap((role) => report[`${role}s`].map((port) => ({ role, ...port })));
   return section("Inputs and outputs", "", table(ports, [
     ["", (port) => port.role],
-    ["Name", (port) => port.name],
+    ["Name", (port) => nameText(port.name)],
     ["Type", typeText],
     ["Scale", (port) => String(port.scale ?? "")],
     ["Zero point", (port) => String(port.zero_point ?? "")],
@@ -39,13 +39,13 @@ function arenaSection(report) {
       svg("title", {}, `${buffer.name}: ${count(buffer.bytes)} bytes at ${count(buffer.offset)}`));
   });
   return section("Arena", "Byte offset over the layers. Where buffers overlap, a layer writes over input that it has used.",
-    svg("svg", { viewBox: `0 0 ${left + width + 4} ${top + height + 20}`, width: "100%" }, rules, ticks, buffers));
+    svg("svg", { class: "arena", viewBox: `0 0 ${left + width + 4} ${top + height + 20}`, width: "100%" }, rules, ticks, buffers));
 }
 
 function layerSection(report) {
   return section("Layers", "Cycles are the cost model's guess; firn bench measures.", table(report.layers, [
     ["#", (_, index) => String(index)],
-    ["Name", (layer) => layer.name],
+    ["Name", (layer) => nameText(layer.name)],
     ["Kernel", (layer) => layer.kernel],
     ["Output", (layer) => typeText(layer.output)],
     ["MACs", (layer) => layer.macs],
@@ -57,7 +57,7 @@ function layerSection(report) {
 
 function operatorSection(report) {
   return section("Operators", "", table(report.operators, [
-    ["Name", (node) => node.name],
+    ["Name", (node) => nameText(node.name)],
     ["Operator", (node) => node.op],
     ["Output", (node) => typeText(node.outputs[0])],
     ["MACs", (node) => node.macs],
@@ -68,7 +68,7 @@ function operatorSection(report) {
 function errorSection({ samples, layers }) {
   const note = `Against the float model, on ${count(samples)} samples. The loss is what the layer itself adds.`;
   return section("Quantization error", note, table(layers, [
-    ["Name", (layer) => layer.name],
+    ["Name", (layer) => nameText(layer.name)],
     ["Operator", (layer) => layer.op],
     ["Type", (layer) => layer.dtype],
     ["Signal to noise, dB", (layer) => layer.sqnr_db],
