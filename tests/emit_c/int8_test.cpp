@@ -93,6 +93,22 @@ TEST_P(Int8OnTarget, DeepAndWideLayers) {
   expect_evaluators_bytes(random, options(c::Goal::balanced));
 }
 
+// The short kernels that only a tight budget selects.
+TEST_P(Int8OnTarget, LayersUnderAFlashBudget) {
+  const auto layers = [] {
+    auto random = std::make_unique<RandomLayers>(seed_for(GetParam()));
+    keep_one_of_each(*random);
+    for (const int64_t depth : {130, 150, 700}) {
+      random->keep(random->pointwise(random->input({1, 1, 3, depth}), 6));
+      random->keep(random->pointwise(random->input({1, 1, 1, depth}), 24));
+    }
+    return random;
+  };
+  c::Options chosen = options(c::Goal::balanced);
+  chosen.flash_budget = c::emit(layers()->builder().finish(), chosen).flash_bytes - 1;
+  expect_evaluators_bytes(*layers(), chosen);
+}
+
 TEST_P(Int8OnTarget, NetworksInEveryMode) {
   for (const c::Goal goal : {c::Goal::speed, c::Goal::balanced, c::Goal::ram}) {
     RandomLayers random(seed_for(GetParam()) + static_cast<uint32_t>(goal));

@@ -88,6 +88,28 @@ TEST(Program, FlashDoesNotGrowWithALoopsSteps) {
   EXPECT_EQ(c::emit(recurrence(4, false), {}).flash_bytes, c::emit(recurrence(4000, false), {}).flash_bytes);
 }
 
+TEST(Program, ReportsWhatEachCopyMoves) {
+  Builder b;
+  const Value total = b.state("total", Tensor(Type{DType::i16, {2, 3}}));
+  b.update_state(total, b.input("x", total.type()));
+  b.output("before", total);
+  const std::vector<c::LayerReport> layers = c::emit(b.finish(), {}).layers;
+  ASSERT_EQ(layers.size(), 2);
+  EXPECT_EQ(layers[1].origin.name(), "total");
+  EXPECT_EQ(layers[1].output, (Type{DType::i16, {6}}));
+}
+
+TEST(Program, SelfTestDoesNotDivideByZero) {
+  Builder b;
+  b.output("y", ops::div(b, 12.0, b.input("x", {DType::i32, {3}})));
+  const c::Program program = c::emit(b.finish(), {.self_test = true});
+  const TemporaryFolder folder;
+  folder.write("model.h", program.header);
+  folder.write("model.c", program.source + "int main(void) { int32_t arena[16]; return model_self_test(arena); }");
+  const ProcessResult result = run_process({"sh", "-c", "cc model.c -o model && ./model"}, folder.path());
+  EXPECT_TRUE(result.ok()) << result.output;
+}
+
 TEST(Budgets, PickTheFastestPlanThatFits) {
   const Graph graph = wide_in_the_middle();
   const c::Program fastest = c::emit(graph, {.goal = c::Goal::speed});

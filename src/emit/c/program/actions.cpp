@@ -130,7 +130,11 @@ class ActionMaker {
     const int64_t bytes = std::min(to.view.bytes, from.view.bytes);
     if (bytes == 0 || (!from.constant && from.view == to.view)) return;
     const std::string call = fmt::format("memcpy($out0{}, $in0{}, {})", to_offset, from_offset, bytes);
-    add({.kernel = statement("copy", call, 20 + bytes), .inputs = {from}, .outputs = {to}, .node = node});
+    add({.role = Action::Role::copy,
+         .kernel = statement("copy", call, 20 + bytes),
+         .inputs = {from},
+         .outputs = {to},
+         .node = node});
   }
 
   Operand copy_of(const Operand& from, std::string name, const Node* node) {
@@ -231,7 +235,10 @@ class ActionMaker {
     const std::string opening =
         loop.reverse ? fmt::format("for (int32_t {0} = {1}; {0} >= 0; --{0}) {{", counter, loop.steps - 1)
                      : fmt::format("for (int32_t {0} = 0; {0} < {1}; ++{0}) {{", counter, loop.steps);
-    add({.role = Action::Role::loop_start, .kernel = statement("loop", opening, 0), .outputs = stacked, .node = &node});
+    add({.role = Action::Role::loop_start,
+         .kernel = statement(fmt::format("loop of {} steps", loop.steps), opening, 0),
+         .outputs = stacked,
+         .node = &node});
     repeats_ *= loop.steps;
     for (size_t i = loop.carried; i < loop.carried + loop.scanned; ++i) {
       copy(body.find(parameters[i]), inputs[i], &node, "", at_step(parameters[i]));

@@ -20,7 +20,7 @@ struct Operand {
 };
 
 struct Action {
-  enum class Role { call, loop_start, loop_end };
+  enum class Role { call, copy, loop_start, loop_end };
 
   Role role = Role::call;
   Kernel kernel;  // the marks of a loop define the text that opens and closes it

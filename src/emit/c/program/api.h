@@ -18,7 +18,4 @@ std::string write_target_check(const Options& options);
 std::string write_accessors(const Graph& graph, const Actions& actions, const plan::Plan& plan, const std::string& name,
                             Module& module);
 
-/// NAME_self_test, with the reference evaluator's outputs to compare with.
-std::string write_self_test(const Graph& graph, const std::string& name, Module& module);
-
 }  // namespace firn::c

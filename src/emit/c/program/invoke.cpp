@@ -54,7 +54,7 @@ class InvokeWriter {
 
   void write_alone(size_t index) {
     const Action& action = actions_.actions[index];
-    if (action.role != Action::Role::call) {
+    if (action.role == Action::Role::loop_start || action.role == Action::Role::loop_end) {
       body_.constant_bytes.push_back(0);
       return action.role == Action::Role::loop_start ? open(action.kernel.define(module_)) : close();
     }

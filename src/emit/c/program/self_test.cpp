@@ -1,8 +1,9 @@
 // The known inputs come from a generator, and integer outputs are compared by a hash, so neither costs flash.
+#include "emit/c/program/self_test.h"
+
 #include <algorithm>
 #include <cmath>
 
-#include "emit/c/program/api.h"
 #include "ir/interpreter.h"
 
 namespace firn::c {
@@ -12,7 +13,9 @@ namespace {
 
 uint32_t next_test_word(uint32_t word) { return word * 1664525U + 1013904223U; }
 
-Tensor test_input(const Type& type, uint32_t seed) {
+/// Integers without a scale are all `plain`.
+Tensor test_input(const Type& type, uint32_t seed, int plain) {
+  if (!type.is_float() && !type.is_quantized()) return Tensor::filled(type, plain);
   std::vector<int64_t> values(type.count());
   for (int64_t& value : values) value = (seed = next_test_word(seed)) >> 24;
   if (type.is_float()) {
@@ -20,8 +23,29 @@ Tensor test_input(const Type& type, uint32_t seed) {
     for (const int64_t value : values) reals.push_back(static_cast<float>(value + 1) / 256);
     return Tensor::from_floats(type.shape, reals);
   }
-  // Plain integers are often indices, for which only zero is sure to be valid.
-  return type.is_quantized() ? Tensor::from_ints(type, values) : Tensor(type);
+  return Tensor::from_ints(type, values);
+}
+
+struct KnownAnswer {
+  int plain = 0;
+  std::vector<Tensor> outputs;
+};
+
+KnownAnswer answer_with(const Graph& graph, int plain) {
+  std::vector<Tensor> inputs;
+  for (const Port& input : graph.inputs()) inputs.push_back(test_input(input.value.type(), inputs.size(), plain));
+  return {plain, evaluate(graph, inputs)};
+}
+
+/// Plain integers are often indices, for which only zero is sure to be valid; but they may be divisors.
+KnownAnswer known_answer(const Graph& graph) {
+  KnownAnswer answer;
+  if (Diagnostics().attempt([&] { answer = answer_with(graph, 0); })) return answer;
+  try {
+    return answer_with(graph, 1);
+  } catch (Diagnostic& problem) {
+    throw problem.note("this is on the inputs that --self-test makes up; the model compiles without that option");
+  }
 }
 
 uint32_t test_hash(const Tensor& tensor) {
@@ -30,8 +54,11 @@ uint32_t test_hash(const Tensor& tensor) {
   return hash;
 }
 
-std::string fill_statement(const Type& type, const std::string& pointer, size_t seed) {
-  if (!type.is_float() && !type.is_quantized()) return fmt::format("  memset({}, 0, {});\n", pointer, type.bytes());
+std::string fill_statement(const Type& type, const std::string& pointer, size_t seed, int plain) {
+  if (!type.is_float() && !type.is_quantized()) {
+    if (plain == 0) return fmt::format("  memset({}, 0, {});\n", pointer, type.bytes());
+    return fmt::format("  for (i = 0; i < {}; ++i) {}[i] = {};\n", type.count(), pointer, plain);
+  }
   return fmt::format("  word = {};\n  for (i = 0; i < {}; ++i) {}[i] = {};\n", seed, type.count(), pointer,
                      type.is_float() ? "(float)(firn_test_byte(&word) + 1) / 256"
                                      : fmt::format("({})firn_test_byte(&word)", c_type(type.dtype)));
@@ -58,15 +85,13 @@ std::string write_self_test(const Graph& graph, const std::string& name, Module&
   std::string text = fmt::format(
       "\nint {0}_self_test(void *arena) {{\n  uint32_t word = 0;\n  int32_t i;\n  int wrong;\n  {0}_init(arena);\n",
       name);
-  std::vector<Tensor> inputs;
-  for (const Port& input : graph.inputs()) {
-    text += fill_statement(input.value.type(), fmt::format("{}_input{}(arena)", name, inputs.size()), inputs.size());
-    inputs.push_back(test_input(input.value.type(), inputs.size()));
+  const KnownAnswer answer = known_answer(graph);
+  for (size_t k = 0; k < graph.inputs().size(); ++k) {
+    text += fill_statement(graph.inputs()[k].value.type(), fmt::format("{}_input{}(arena)", name, k), k, answer.plain);
   }
   text += fmt::format("  wrong = {}_invoke(arena) != 0;\n", name);
-  size_t k = 0;
-  for (const Tensor& expected : evaluate(graph, inputs)) {
-    text += compare_statement(expected, fmt::format("{}_output{}(arena)", name, k++), module);
+  for (size_t k = 0; k < answer.outputs.size(); ++k) {
+    text += compare_statement(answer.outputs[k], fmt::format("{}_output{}(arena)", name, k), module);
   }
   return text + fmt::format("  (void)word;\n  {}_init(arena);\n  return wrong;\n}}\n", name);
 }

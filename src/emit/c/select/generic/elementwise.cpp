@@ -19,6 +19,13 @@ struct Zip {
   bool checks_divisor = false;
 };
 
+/// For the report, where "map" or "zip" would not tell one layer from another.
+std::string function_name(const Op& op) {
+  if (const auto* unary = op.as<ops::Unary>()) return std::string(to_string(unary->kind));
+  const auto* binary = op.as<ops::Binary>();
+  return std::string(binary != nullptr ? to_string(binary->kind) : op.name());
+}
+
 bool may_divide_by_zero(const ops::Binary& op, Value divisor) {
   using enum ops::Binary::Kind;
   if (divisor.type().is_float() || divisor.type().is_quantized()) return false;
@@ -98,7 +105,7 @@ std::optional<Kernel> select_map(const Node& node, const Context& context) {
     return module.function("portable/generic/map.c", macros, 24 + formula.code_bytes()) + "($in0, $out0, $count)";
   };
   const int64_t count = node.output().type().count();
-  return Kernel{.name = "map",
+  return Kernel{.name = "generic " + function_name(node.op),
                 .define = define,
                 .access = Items{count},
                 .write_lead = 0,
@@ -122,7 +129,7 @@ std::optional<Kernel> select_int16_sigmoid(const Node& node, const Context& /*co
                        module.array(DType::i16, {table.begin(), table.end()}), scaling.factor, scaling.shift);
   };
   const int64_t count = node.output().type().count();
-  return Kernel{.name = "interpolated table",
+  return Kernel{.name = function_name(node.op) + " by table",
                 .define = define,
                 .access = Items{count},
                 .write_lead = 0,
@@ -152,7 +159,7 @@ std::optional<Kernel> select_zip(const Node& node, const Context& context) {
   const bool whole = !zip.tables.empty();
   const std::string count = whole ? std::to_string(items.count) : "$count";
   Kernel kernel{
-      .name = "zip",
+      .name = "generic " + function_name(node.op),
       .define = [=, dtype = result.dtype](Module& module) { return define_zip(zip, walk, dtype, count, module); },
       .stack_bytes = 80 + 4 * walk.depth + zip.formula.stack_bytes(),
       .can_fail = zip.checks_divisor,

@@ -32,10 +32,7 @@ bool fits_product(const WeightedLayer& layer) {
   return layer.depth() <= kLargestConstant && layer.output_channels <= kLargestConstant;
 }
 
-bool has_one_scale(const WeightedLayer& layer) {
-  return layer.shifts_right() &&
-         std::ranges::count(layer.multipliers, layer.multipliers.front()) == std::ssize(layer.multipliers);
-}
+bool has_one_scale(const WeightedLayer& layer) { return layer.shifts_right() && layer.has_one_multiplier(); }
 
 Bindings product_macros(const WeightedLayer& layer, const DepthLoop& loop) {
   Bindings macros = output_macros(layer);
