@@ -45,7 +45,7 @@ std::string port_list(const std::string& name, std::string_view kind, size_t cou
 
 std::string job_header(const Job& job, const Graph& graph, size_t samples) {
   std::string text = fmt::format(
-      "#include \"model/{0}.h\"\n#define JOB_ARENA_BYTES {1}_ARENA_BYTES\n#define JOB_SAMPLES {2}\n"
+      "#include \"model/{0}.h\"\n#define JOB_ARENA_SIZE {1}_ARENA_BYTES\n#define JOB_SAMPLES {2}\n"
       "#define JOB_INIT {0}_init\n#define JOB_INVOKE {0}_invoke\n#define JOB_INPUTS(X){3}\n#define JOB_OUTPUTS(X){4}\n",
       job.name, to_upper(job.name), samples, port_list(job.name, "input", graph.inputs().size()),
       port_list(job.name, "output", graph.outputs().size()));

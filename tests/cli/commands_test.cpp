@@ -77,8 +77,9 @@ TEST_F(Commands, InspectListsPortsAndOperators) {
 }
 
 TEST_F(Commands, BenchGivesTheOutputsOfRunAndFiguresThatAddUp) {
-  const auto report = nlohmann::json::parse(
-      succeed("firn bench m.onnx --calibrate x.npy --input x.npy --target cortex-m4 --json -o emulated"));
+  // The rig has macros of its own that start with JOB_.
+  const auto report = nlohmann::json::parse(succeed(
+      "cp m.onnx job.onnx; firn bench job.onnx --calibrate x.npy --input x.npy --target cortex-m4 --json -o emulated"));
   succeed("firn run m.onnx --calibrate x.npy --input x.npy -o host; diff -r host emulated");
   EXPECT_EQ(report.at("samples"), 2);
   EXPECT_EQ(report.at("ram_bytes"), report.at("arena_bytes").get<int>() + report.at("stack_bytes").get<int>());

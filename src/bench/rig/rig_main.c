@@ -7,7 +7,7 @@ enum { GUARD_BYTES = 256, GUARD = 0x5A, NO_LAYER = -1 };
 
 static struct {
   uint8_t before[GUARD_BYTES];
-  uint8_t arena[JOB_ARENA_BYTES];
+  uint8_t arena[JOB_ARENA_SIZE];
   uint8_t after[GUARD_BYTES];
 } memory __attribute__((aligned(16)));
 
@@ -59,7 +59,7 @@ void rig_main(void) {
   const int out = rig_open("out.bin", 1);
   figures = rig_open("figures.txt", 1);
   report("flash", (uintptr_t)rig_model_flash);
-  report("static-ram", (uintptr_t)rig_model_statics + JOB_ARENA_BYTES);
+  report("static-ram", (uintptr_t)rig_model_statics + JOB_ARENA_SIZE);
   rig_start();
   report("empty-window", rig_stop());
 
