@@ -1,31 +1,24 @@
-file(GLOB_RECURSE folders CONFIGURE_DEPENDS CMakeLists.txt) # configures again when a folder appears
 # In the order of the pipeline: a folder may use only those above it.
-foreach(
-  folder
-  support
-  ir
-  ops
-  data
-  formats/onnx
-  formats/tflite
-  custom
-  import/common
-  import/onnx
-  import/tensorflow
-  import/keras
-  import/tflite
-  passes
-  quantize
-  plan
-  emit/onnx
-  emit/tflm
-  emit/c
-  registrations
-  bench
-  report
-  driver
-  cli)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
-endforeach()
+add_subdirectory(support)
+add_subdirectory(ir)
+add_subdirectory(ops)
+add_subdirectory(data)
+add_subdirectory(formats/onnx)
+add_subdirectory(formats/tflite)
+add_subdirectory(custom)
+add_subdirectory(import/common)
+add_subdirectory(import/onnx)
+add_subdirectory(import/tensorflow)
+add_subdirectory(import/keras)
+add_subdirectory(import/tflite)
+add_subdirectory(passes)
+add_subdirectory(quantize)
+add_subdirectory(plan)
+add_subdirectory(emit/onnx)
+add_subdirectory(emit/tflm)
+add_subdirectory(emit/c)
+add_subdirectory(registrations)
+add_subdirectory(bench)
+add_subdirectory(report)
+add_subdirectory(driver)
+add_subdirectory(cli)

@@ -10,11 +10,6 @@
 namespace firn::custom {
 namespace {
 
-Diagnostic misfit(const Definition& definition, const std::string& detail) {
-  return error("custom-op-mismatch", "the node does not fit the definition of {}: {}", definition.name, detail)
-      .help(fmt::format("correct the model, or {}", definition.file.string()));
-}
-
 void require_count(const Definition& definition, std::string_view what, size_t given, size_t defined) {
   if (given != defined) throw misfit(definition, fmt::format("it has {} {}, not {}", given, what, defined));
 }
@@ -81,6 +76,11 @@ std::vector<Element> declared_elements(const Call& call, const Values& inputs, c
 }
 
 }  // namespace
+
+Diagnostic misfit(const Definition& definition, const std::string& detail) {
+  return error("custom-op-mismatch", "the node does not fit the definition of {}: {}", definition.name, detail)
+      .help(fmt::format("correct the model, or {}", definition.file.string()));
+}
 
 std::string Call::attributes() const {
   std::string text = definition->name;

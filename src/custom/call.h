@@ -33,6 +33,9 @@ struct Use {
   std::vector<Type> results;
 };
 
+/// The error for a node that its definition does not describe.
+Diagnostic misfit(const Definition& definition, const std::string& detail);
+
 /// Checks the node against the definition, fills in the defaults, and adds it with any transposes that it needs.
 Values add_call(Builder& b, const std::shared_ptr<const Definition>& definition, const Use& use, Values inputs);
 

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "support/diagnostics.h"
+#include "support/float16.h"
 
 namespace firn::data {
 namespace {
@@ -18,16 +19,8 @@ uint64_t load_bits(const char* bytes, const Encoding& encoding) {
   return bits;
 }
 
-float half_to_float(uint64_t bits) {
-  const auto exponent = static_cast<int>(bits >> 10 & 31);
-  const auto fraction = static_cast<float>(bits & 1023);
-  float magnitude = std::ldexp(exponent == 0 ? fraction : fraction + 1024, std::max(exponent, 1) - 25);
-  if (exponent == 31) magnitude = fraction == 0 ? std::numeric_limits<float>::infinity() : std::nanf("");
-  return (bits & 0x8000) != 0 ? -magnitude : magnitude;
-}
-
 float decode_float(uint64_t bits, int64_t size) {
-  if (size == 2) return half_to_float(bits);
+  if (size == 2) return from_float16(static_cast<uint16_t>(bits));
   if (size == 4) return std::bit_cast<float>(static_cast<uint32_t>(bits));
   return static_cast<float>(std::bit_cast<double>(bits));
 }

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "support/diagnostics.h"
+#include "support/float16.h"
 
 namespace firn::onnx {
 namespace {
@@ -37,14 +38,6 @@ const Encoding& encoding_of(int64_t data_type) {
       .help("export the model with float32, int8 or int64 tensors");
 }
 
-float from_float16(uint64_t bits) {
-  const int exponent = static_cast<int>(bits >> 10 & 31);
-  const auto fraction = static_cast<float>(bits & 1023);
-  float size = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 1024, exponent - 25);
-  if (exponent == 31) size = fraction == 0 ? INFINITY : NAN;
-  return (bits & 0x8000) != 0 ? -size : size;
-}
-
 uint64_t to_float16(float value) {
   const uint64_t sign = std::signbit(value) ? 0x8000 : 0;
   const float size = std::abs(value);
@@ -62,7 +55,7 @@ uint64_t to_bfloat16(float value) {
 }
 
 float float_from_bits(int64_t data_type, uint64_t bits) {
-  if (data_type == TensorProto::FLOAT16) return from_float16(bits);
+  if (data_type == TensorProto::FLOAT16) return from_float16(static_cast<uint16_t>(bits));
   if (data_type == TensorProto::DOUBLE) return static_cast<float>(std::bit_cast<double>(bits));
   return std::bit_cast<float>(static_cast<uint32_t>(data_type == TensorProto::BFLOAT16 ? bits << 16 : bits));
 }

@@ -30,15 +30,13 @@ custom::AttributeValue custom_attribute(const onnx::AttributeProto& attribute) {
 }  // namespace
 
 Items import_custom(const Site& site, const std::shared_ptr<const custom::Definition>& definition) {
-  const auto misfit = [&](const std::string& detail) {
-    return error("custom-op-mismatch", "the node does not fit the definition of {}: {}", definition->name, detail)
-        .help(fmt::format("correct the model, or {}", definition->file.string()));
-  };
   if (!definition->onnx_domain.empty() && definition->onnx_domain != site.node.domain()) {
-    throw misfit(fmt::format("its domain is \"{}\", not \"{}\"", site.node.domain(), definition->onnx_domain));
+    throw custom::misfit(*definition,
+                         fmt::format("its domain is \"{}\", not \"{}\"", site.node.domain(), definition->onnx_domain));
   }
   if (site.output_count() > definition->outputs.size()) {
-    throw misfit(fmt::format("it has {} outputs, not {}", site.output_count(), definition->outputs.size()));
+    throw custom::misfit(*definition,
+                         fmt::format("it has {} outputs, not {}", site.output_count(), definition->outputs.size()));
   }
   custom::Use use{.channels_first = true};
   for (const onnx::AttributeProto& attribute : site.node.attribute()) {

@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "ops/build.h"
+#include "support/float16.h"
 
 namespace firn::tflite {
 namespace {
@@ -39,15 +40,6 @@ Quant usable_quant(const TensorInfo& tensor, DType dtype) {
   return quant;
 }
 
-float from_half(uint16_t bits) {
-  const int exponent = (bits >> 10) & 31;
-  const int fraction = bits & 1023;
-  float magnitude =
-      std::ldexp(static_cast<float>(exponent == 0 ? fraction : fraction + 1024), std::max(exponent, 1) - 25);
-  if (exponent == 31) magnitude = fraction == 0 ? INFINITY : NAN;
-  return (bits & 0x8000) != 0 ? -magnitude : magnitude;
-}
-
 float float_at(std::string_view bytes, TensorType type, size_t index) {
   if (type == TensorType::float64) {
     double value = 0;
@@ -56,7 +48,7 @@ float float_at(std::string_view bytes, TensorType type, size_t index) {
   }
   uint16_t bits = 0;
   std::memcpy(&bits, &bytes[index * sizeof bits], sizeof bits);
-  return type == TensorType::float16 ? from_half(bits) : std::bit_cast<float>(uint32_t{bits} << 16);
+  return type == TensorType::float16 ? from_float16(bits) : std::bit_cast<float>(uint32_t{bits} << 16);
 }
 
 int64_t stored_bytes(TensorType stored, const Type& type) {

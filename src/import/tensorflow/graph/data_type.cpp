@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "support/diagnostics.h"
+#include "support/float16.h"
 #include "support/limits.h"
 #include "support/text.h"
 
@@ -53,14 +54,6 @@ const TypeRow* row_of(DataType type) {
 Diagnostic unsupported_type(DataType type) {
   return error("unsupported-type", "tensors of type {} are not supported", type_name(type))
       .help("leave this part of the graph out with --inputs or --outputs");
-}
-
-float half_value(uint16_t bits) {
-  const int exponent = (bits >> 10) & 31;
-  const auto fraction = static_cast<float>(bits & 1023);
-  float magnitude = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 1024, exponent - 25);
-  if (exponent == 31) magnitude = fraction == 0 ? std::numeric_limits<float>::infinity() : std::nanf("");
-  return (bits >> 15) != 0 ? -magnitude : magnitude;
 }
 
 template <typename From, typename To, typename Convert>
@@ -120,7 +113,7 @@ Tensor to_ir(const RawTensor& raw) {
   const auto same = [](auto value) { return value; };
   switch (raw.type) {
     case DataType::f16:
-      return widened<uint16_t, float>(raw, half_value);
+      return widened<uint16_t, float>(raw, from_float16);
     case DataType::bf16:
       return widened<uint16_t, float>(raw, [](uint16_t bits) { return std::bit_cast<float>(uint32_t{bits} << 16); });
     case DataType::f64:
