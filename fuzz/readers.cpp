@@ -1,6 +1,9 @@
 #include "fuzz/readers.h"
 
 #include <algorithm>
+#include <array>
+#include <cstring>
+#include <fstream>
 #include <sstream>
 #include <stdexcept>
 
@@ -8,6 +11,8 @@
 #include "data/samples.h"
 #include "driver/commands.h"
 #include "driver/pipeline.h"
+#include "emit/tflm/emit_tflm.h"
+#include "import/tensorflow/read/table.h"
 #include "ir/builder.h"
 
 namespace firn::fuzz {
@@ -36,6 +41,42 @@ Read model_reader(const std::string& model = "", const std::vector<std::string>&
       driver::prepare(request, driver::CustomOps::may_be_undefined, console);
     });
   };
+}
+
+/// Goes on from the fuzzed model to its C and its file for TFLM.
+void compile_model(const Path& file, Diagnostics& diagnostics) {
+  const driver::Request request{.model = {.path = file}, .code = {.target = "cortex-m4"}};
+  with_console(diagnostics, [&](driver::Console& console) {
+    const Graph graph = driver::prepare(request, driver::CustomOps::must_be_defined, console).graph;
+    driver::generate_c(driver::graph_for_c(graph, request.code, console), "model", request.code, console);
+    tflm::arena_sizes(tflm::lower(driver::graph_for_tflm(graph, request.code, console), console.diagnostics));
+  });
+}
+
+/// Gives a checkpoint's index, of one block of entries, the checksums that a change to it has broken. Without them,
+/// no change would reach the entries.
+std::string with_index_checksums(std::string bytes) {
+  constexpr size_t kFooterBytes = 48;
+  constexpr size_t kTrailerBytes = 5;  // of a block: how it is compressed, and its checksum
+  if (!tensorflow::is_table(bytes)) return bytes;
+  const auto mend_block = [&](uint64_t start, uint64_t size) {
+    if (start > bytes.size() || size > bytes.size() || start + size + kTrailerBytes > bytes.size()) return;
+    const uint32_t checksum = tensorflow::masked_crc32c(std::string_view(bytes).substr(start, size + 1));
+    std::memcpy(&bytes[start + size + 1], &checksum, sizeof checksum);
+  };
+  std::array<uint64_t, 4> footer{};  // the start and size of the block after the entries, then of the list of blocks
+  std::string_view rest = std::string_view(bytes).substr(bytes.size() - kFooterBytes);
+  Diagnostics().attempt([&] { std::ranges::generate(footer, [&] { return tensorflow::take_varint(rest); }); });
+  mend_block(0, footer[0] - kTrailerBytes);
+  mend_block(footer[2], footer[3]);
+  return bytes;
+}
+
+void read_checkpoint(const Path& file, Diagnostics& diagnostics) {
+  const Path mended = file.parent_path() / "model.ckpt.index";
+  remove(mended);
+  std::ofstream(mended, std::ios::binary) << with_index_checksums(read_file(file));
+  model_reader("model.ckpt.meta", {"probs"})(file, diagnostics);
 }
 
 /// Reads all samples of the fuzzed file, or of its folder, for a model with one input.
@@ -73,11 +114,12 @@ std::span<const Reader> readers() {
       {"tflite", "model.tflite", model_reader()},
       {"graphdef", "model.pb", model_reader()},
       {"metagraph", "model.ckpt.meta", model_reader("", {"probs"})},
-      {"checkpoint", "model.ckpt.index", model_reader("model.ckpt.meta", {"probs"})},
+      {"checkpoint", "unmended", read_checkpoint},
       {"saved_model", "saved_model.pb", model_reader(".")},
       {"h5", "model.h5", model_reader()},
       {"keras", "model.keras", model_reader()},
       {"keras_config", "config.json", model_reader(".")},
+      {"compile", "model", compile_model},
       {"npy", "samples.npy", sample_reader({1, 2, 3})},
       {"npz", "samples.npz", sample_reader({1, 2, 3})},
       {"csv", "samples.csv", sample_reader({1, 3})},

@@ -28,6 +28,7 @@ endif()
 
 firn_gather(seeds/onnx ${tests}/*/data/*.onnx ${examples}/*/*.onnx)
 firn_gather(seeds/tflite ${tests}/*/data/*.tflite)
+firn_gather(seeds/compile ${tests}/*/data/*.onnx ${examples}/*/*.onnx ${tests}/*/data/*.tflite)
 firn_gather(seeds/graphdef ${tests}/*/data/*.pb ${tests}/*/data/*.pbtxt)
 firn_gather(seeds/metagraph ${checkpoint}/*.meta)
 firn_gather(context/metagraph ${checkpoint}/*)

@@ -7,6 +7,9 @@
 namespace firn::plan {
 namespace {
 
+// Reads and writes advance at steady rates, so a long step has them closest near its start or its end.
+constexpr int64_t kPartsAtEachEnd = 1 << 14;
+
 /// Which bytes of which buffer a stretch of the arena holds.
 struct Content {
   int64_t owner = -1;  // a buffer; scratch counts on from the last buffer
@@ -132,6 +135,10 @@ class Checker {
     } else {
       const int64_t parts = step.access == Access::items ? step.items : step.rows;
       for (int64_t n = 0; n < parts; ++n) {
+        if (n == kPartsAtEachEnd && parts > 2 * kPartsAtEachEnd) {
+          n = parts - kPartsAtEachEnd;
+          arena_.write(part(step.writes[0], parts, kPartsAtEachEnd, n));
+        }
         read_inputs(step, parts, n, n + 1);
         arena_.write(part(step.writes[0], parts, n, n + 1));
         if (step.write_lead > 0) read_inputs(step, parts, std::max<int64_t>(0, n + 1 - step.write_lead), n + 1);
