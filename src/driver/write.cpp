@@ -38,8 +38,8 @@ void compile(const Request& request, Console& console) {
   model.code = generate_c(model.graph, model.name, request.code, console);
 
   const Path& folder = request.output;
-  std::vector<OutputFile> files = {{folder / (model.name + ".h"), model.code->program.header},
-                                   {folder / (model.name + ".c"), model.code->program.source}};
+  std::vector<OutputFile> files = {{folder / (model.name + ".h"), model.code->program.header}};
+  files.push_back({folder / (model.name + ".c"), std::move(model.code->program.source)});  // the report needs no text
   add_tflm_files(model, graph_for_tflm(prepared, request.code, console), folder, files, console);
   const std::string json = report::to_json(model);
   files.push_back({folder / "report.json", json});

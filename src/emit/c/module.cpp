@@ -30,7 +30,7 @@ class ItemList {
     }
     text_.append(" ").append(item).append(",");
   }
-  [[nodiscard]] const std::string& text() const { return text_; }
+  std::string release() { return std::move(text_); }
 
  private:
   std::string text_;
@@ -40,7 +40,7 @@ class ItemList {
 std::string field_list(const Bindings& fields) {
   ItemList items;
   for (const auto& [field, value] : fields) items.add(fmt::format(".{} = {}", field, value.text));
-  return items.text();
+  return items.release();
 }
 
 std::string integer_literal(int64_t value) {
@@ -145,11 +145,13 @@ std::string Module::function(std::string_view path, const Bindings& macros, int6
   return name;
 }
 
-std::string Module::define(std::string_view type, std::string_view suffix, const std::string& items, int64_t bytes) {
-  std::string& name = constants_[std::string(type) + items];
-  if (name.empty()) {
+std::string Module::define(std::string_view type, std::string_view suffix, std::string items, int64_t bytes) {
+  const auto [entry, is_new] = constants_.try_emplace(Contents(type, std::move(items)));
+  std::string& name = entry->second;
+  if (is_new) {
     name = fmt::format("firn_data_{}", constants_.size());
-    data_ += fmt::format("static const {} {}{} FIRN_ALIGNED = {{{}\n}};\n", type, name, suffix, items);
+    definitions_.emplace_back(fmt::format("static const {} {}{} FIRN_ALIGNED = {{", type, name, suffix),
+                              entry->first.second);
     data_bytes_ += (bytes + 3) / 4 * 4;
   }
   return name;
@@ -163,7 +165,7 @@ std::string Module::array(const Tensor& tensor) {
     for (const int64_t value : tensor.to_ints()) items.add(integer_literal(value));
   }
   if (tensor.count() == 0) items.add("0");  // C has no empty arrays
-  return define(c_type(tensor.dtype()), "[]", items.text(), tensor.type().bytes());
+  return define(c_type(tensor.dtype()), "[]", items.release(), tensor.type().bytes());
 }
 
 std::string Module::array(DType dtype, const std::vector<int64_t>& values) {
@@ -177,7 +179,7 @@ std::string Module::words(std::string_view bytes) {
     std::memcpy(&word, bytes.data() + at, std::min<size_t>(4, bytes.size() - at));
     items.add(fmt::format("0x{:08x}", word));
   }
-  return define("uint32_t", "[]", items.text(), std::ssize(bytes));
+  return define("uint32_t", "[]", items.release(), std::ssize(bytes));
 }
 
 std::string Module::object(std::string_view type, const Bindings& fields) {
@@ -187,13 +189,16 @@ std::string Module::object(std::string_view type, const Bindings& fields) {
 std::string Module::objects(std::string_view type, const std::vector<Bindings>& structs) {
   std::string items;
   for (const Bindings& fields : structs) items += "{" + field_list(fields) + "\n}, ";
-  return define(type, "[]", items, 4 * std::ssize(structs) * std::ssize(structs.front()));
+  return define(type, "[]", std::move(items), 4 * std::ssize(structs) * std::ssize(structs.front()));
 }
 
-std::string Module::text() const {
-  std::string text;
+void Module::append_to(std::string& text, size_t more) const {
+  constexpr std::string_view kEnd = "\n};\n";
   for (const std::string& line : system_includes_) text += line + "\n";
-  return text + "\n" + code_ + data_;
+  text += "\n" + code_;
+  for (const auto& [start, items] : definitions_) more += start.size() + items.size() + kEnd.size();
+  text.reserve(text.size() + more);
+  for (const auto& [start, items] : definitions_) text.append(start).append(items).append(kEnd);
 }
 
 }  // namespace firn::c

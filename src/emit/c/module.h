@@ -31,6 +31,10 @@ std::string_view c_type(DType dtype);
 
 class Module {
  public:
+  Module() = default;
+  Module(const Module&) = delete;
+  Module& operator=(const Module&) = delete;
+
   /// Adds an instance of the file kernels/`path`, and returns the name of its function.
   ///
   /// A kernel file compiles on its own. It names its function with `#define FIRN_SELF firn_something`, and any
@@ -54,22 +58,27 @@ class Module {
   /// An array of such structs.
   std::string objects(std::string_view type, const std::vector<Bindings>& structs);
 
-  [[nodiscard]] std::string text() const;
+  /// Adds all to `text`, with room for `more` bytes after it. The constants can be large, so nothing else copies them.
+  void append_to(std::string& text, size_t more) const;
   [[nodiscard]] int64_t compiled_bytes() const { return compiled_bytes_; }
   [[nodiscard]] int64_t assembly_bytes() const { return assembly_bytes_; }
   [[nodiscard]] int64_t data_bytes() const { return data_bytes_; }
 
  private:
-  std::string define(std::string_view type, std::string_view suffix, const std::string& items, int64_t bytes);
+  /// A constant's type and the items of its initializer.
+  using Contents = std::pair<std::string, std::string>;
+
+  std::string define(std::string_view type, std::string_view suffix, std::string items, int64_t bytes);
   /// `source` less its #include lines, whose files are added.
   std::string take_includes(std::string_view source);
 
   std::set<std::string> system_includes_;
   std::set<std::string, std::less<>> added_;      // headers and verbatim text
   std::map<std::string, std::string> functions_;  // names, by path and macros
-  std::map<std::string, std::string> constants_;  // names, by type and contents
+  std::map<Contents, std::string> constants_;     // names
+  /// In their order: the text before the items, and the items, which are in a key of `constants_`.
+  std::vector<std::pair<std::string, std::string_view>> definitions_;
   std::string code_;
-  std::string data_;
   int64_t compiled_bytes_ = 0;
   int64_t assembly_bytes_ = 0;
   int64_t data_bytes_ = 0;
