@@ -4,6 +4,7 @@
 
 #include "ir/loop.h"
 #include "ops/convert.h"
+#include "quantize/analysis/float_edges.h"
 #include "quantize/roles.h"
 #include "support/text.h"
 
@@ -82,7 +83,7 @@ void review_types(const Graph& quantized, const Options& options, Diagnostics& d
   }
 }
 
-void review_errors(const Report& report, const Options& options, Diagnostics& diagnostics) {
+void review_errors(const Graph& graph, const Report& report, const Options& options, Diagnostics& diagnostics) {
   constexpr double kPoorDb = 20;
   const auto worst = std::ranges::min_element(report.outputs, {}, &TensorError::sqnr_db);
   if (worst == report.outputs.end() || worst->sqnr_db >= kPoorDb) return;
@@ -99,9 +100,13 @@ void review_errors(const Report& report, const Options& options, Diagnostics& di
     poor.note(
         fmt::format("\"{}\" ({}) loses {:.1f} dB, leaving {:.1f}", layer.name, layer.op, layer.loss_db, layer.sqnr_db));
   }
-  diagnostics.add(poor.help(options.int16
-                                ? "measure the effect with --validate and --labels"
-                                : "try --activations int16, for all layers or for these and those before them"));
+  std::string advice = options.int16 ? "measure the effect with --validate and --labels"
+                                     : "try --activations int16, for all layers or for these and those before them";
+  if (const auto preparation = input_preparation(graph); !preparation.empty() && !options.float_io) {
+    advice =
+        fmt::format("try --io float, which rounds the inputs only after {}; or {}", first_names(preparation), advice);
+  }
+  diagnostics.add(poor.help(advice));
 }
 
 void review_float_layers(const Graph& integerized, Diagnostics& diagnostics) {

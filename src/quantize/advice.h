@@ -12,7 +12,7 @@ void review_calibration(const Graph& graph, const Statistics& statistics, int64_
 void review_types(const Graph& quantized, const Options& options, Diagnostics& diagnostics);
 
 /// Outputs that are far from the float model's, with the layers that lose the most.
-void review_errors(const Report& report, const Options& options, Diagnostics& diagnostics);
+void review_errors(const Graph& graph, const Report& report, const Options& options, Diagnostics& diagnostics);
 
 /// Weighted layers that a partly quantized model leaves in float.
 void review_float_layers(const Graph& integerized, Diagnostics& diagnostics);

@@ -35,7 +35,7 @@ Result quantize(const Graph& graph, const data::Samples& calibration, const Opti
   // The error that builds up in a state shows only when the steps are run in order.
   if (!graph.states().empty()) report.outputs = validate(graph, lowered.graph, calibration, {}, options).outputs;
   review_types(lowered.graph, options, diagnostics);
-  review_errors(report, options, diagnostics);
+  review_errors(prepared, report, options, diagnostics);
   return {std::move(lowered.graph), std::move(report)};
 }
 

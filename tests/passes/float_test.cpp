@@ -150,6 +150,14 @@ TEST(Folding, AShiftGoesIntoTheNextLayerOnlyWithoutPadding) {
   }
 }
 
+TEST(Folding, TheStandardizationOfADistantInputStays) {
+  for (const double mean : {2.0, 200.0}) {
+    Sketch s;
+    const Value x = ops::mul(s.b, ops::sub(s.b, s.input({1, 4, 4, 2}), mean), 0.5);
+    EXPECT_EQ(count_of<ops::Binary>(passes::optimize(s.finish({s.conv(x, 2, 3, 0)}))), mean == 2 ? 0 : 2);
+  }
+}
+
 TEST(Folding, OnlyAPositiveScalePassesThroughARelu) {
   for (const float scale : {2.0F, -2.0F}) {
     Sketch s;

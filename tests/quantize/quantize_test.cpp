@@ -90,6 +90,46 @@ TEST_F(QuantizeTest, FloatInputsAndOutputsOnRequest) {
   EXPECT_EQ(all_of<ops::Dense>(integer)[0]->output().dtype(), DType::i8);
 }
 
+TEST_F(QuantizeTest, FloatInputsAreNormalizedBeforeTheyAreRounded) {
+  const Value centred = ops::sub(b, input({1, 3}), b.constant(Tensor::from_floats({3}, {101325, 0, 20})));
+  const Graph graph = finish(dense(ops::mul(b, centred, b.constant(Tensor::from_floats({3}, {0.01F, 10, 1}))), 4));
+  std::vector<Tensor> readings;
+  for (int i = 0; i < 200; ++i) {
+    const std::vector<float> deviations = noise({3}).to_floats();
+    readings.push_back(
+        Tensor::from_floats({1, 3}, {101325 + 100 * deviations[0], deviations[1] / 10, 20 + deviations[2]}));
+  }
+  const data::Samples samples(200, [&](int64_t i) { return std::vector{readings[i]}; });
+  quantize(graph, samples, options, diagnostics);
+  EXPECT_THAT(diagnostics.render(), testing::AllOf(HasSubstr("low-accuracy"), HasSubstr("--io float")));
+
+  options.float_io = true;
+  const Graph integer = quantize(graph, samples, options, diagnostics).graph;
+  EXPECT_EQ(all_of<ops::Dense>(integer)[0]->output().dtype(), DType::i8);
+  for (const Tensor& reading : readings) {
+    EXPECT_THAT(evaluate(integer, {reading})[0].to_floats(),
+                testing::Pointwise(testing::FloatNear(0.1F), evaluate(graph, {reading})[0].to_floats()));
+  }
+}
+
+TEST_F(QuantizeTest, FloatOutputsKeepScoresBesideBoxes) {
+  const Value x = input({1, 8});
+  const Value boxes = ops::mul(b, dense(x, 4), 300.0);
+  const Value scores = ops::unary(b, ops::Unary::Kind::sigmoid, dense(x, 2));
+  const Graph graph = finish(ops::reshape(b, ops::concat(b, {boxes, scores}, 1), {6}));
+  quantized(graph);
+  EXPECT_THAT(diagnostics.render(), testing::AllOf(HasSubstr("uneven-concat"), HasSubstr("--io float")));
+
+  options.float_io = true;
+  const Graph integer = quantized(graph).graph;
+  const data::Samples samples = samples_for(graph, 20);
+  // On the boxes' grid, a step would be about 7.
+  for (int64_t i = 0; i < samples.count(); ++i) {
+    EXPECT_NEAR(evaluate(integer, samples.at(i))[0].to_floats()[5], evaluate(graph, samples.at(i))[0].to_floats()[5],
+                0.05);
+  }
+}
+
 TEST_F(QuantizeTest, AChainOfFunctionsBecomesOneTable) {
   const Value x = input({1, 64});
   const Value mish =

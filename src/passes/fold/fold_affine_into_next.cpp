@@ -24,6 +24,16 @@ bool scales_are_alike(const Affine& affine) {
   return greatest <= least * kWidestScaleSpread;
 }
 
+/// Whether this standardizes an input that lies many deviations from zero, as air pressure does. Such an input has few
+/// steps on a grid that includes zero, so the quantizer must be able to round it afterwards instead.
+bool centres_distant_input(const Affine& affine) {
+  constexpr double kMostDeviations = 8;
+  Value source = affine.input;
+  while (source.made_by<ops::Reshape>() != nullptr) source = source.producer()->inputs[0];
+  const bool is_scaled = std::ranges::any_of(affine.scales, [](double scale) { return scale != 1; });
+  return source.producer() == nullptr && is_scaled && affine.largest_shift() > kMostDeviations;
+}
+
 bool sees_every_tap(const Node& layer) {
   const ops::Window* window = window_of(layer.op);
   if (window == nullptr) return is_any<ops::Dense>(layer.op);
@@ -59,6 +69,7 @@ Replacement fold_into_next(Rewriter& rewriter, const Node& layer) {
   if (!affine || !owns_weights(rewriter.source(), layer)) return std::nullopt;
   if (affine->largest_shift() > kLargestMovableShift || (affine->has_shift() && !sees_every_tap(layer)))
     return std::nullopt;
+  if (centres_distant_input(*affine)) return std::nullopt;
   const bool depthwise = is_any<ops::DepthwiseConv>(layer.op);
   if (!depthwise && !scales_are_alike(*affine)) return std::nullopt;
 

@@ -2,6 +2,7 @@
 
 #include "ops/convert.h"
 #include "ops/unary.h"
+#include "quantize/analysis/float_edges.h"
 #include "quantize/roles.h"
 
 namespace firn::quantize {
@@ -58,7 +59,8 @@ Plan plan_from_statistics(const Graph& graph, const Statistics& statistics, cons
                           Diagnostics& diagnostics) {
   Plan plan = plan_from_model(graph);
   plan.calibrated = true;
-  plan.ranges = choose_ranges(graph, statistics, plan.chains, diagnostics);
+  if (options.float_io) plan.float_outputs = uneven_output_concatenations(graph, statistics);
+  plan.ranges = choose_ranges(graph, statistics, plan, diagnostics);
   plan.precisions = choose_precisions(graph, statistics, plan.chains, options);
   return plan;
 }

@@ -24,6 +24,7 @@ struct Plan {
   bool calibrated = false;
   ValueMap<Range> ranges;
   ValueMap<Precision> precisions;  // the least for a value's producer, where that is more than int8
+  ValueSet float_outputs;          // see uneven_output_concatenations()
 
   /// The grid of `dtype` for a float value, if one is known.
   [[nodiscard]] std::optional<Element> grid(Value value, DType dtype) const;
@@ -37,7 +38,7 @@ Plan plan_from_statistics(const Graph& graph, const Statistics& statistics, cons
                           Diagnostics& diagnostics);
 
 // The steps of the latter.
-ValueMap<Range> choose_ranges(const Graph& graph, const Statistics& statistics, const ValueMap<Chain>& chains,
+ValueMap<Range> choose_ranges(const Graph& graph, const Statistics& statistics, const Plan& plan,
                               Diagnostics& diagnostics);
 ValueMap<Precision> choose_precisions(const Graph& graph, const Statistics& statistics, const ValueMap<Chain>& chains,
                                       const Options& options);

@@ -4,6 +4,7 @@
 
 #include "ir/loop.h"
 #include "ops/build.h"
+#include "quantize/analysis/float_edges.h"
 #include "quantize/analysis/plan.h"
 #include "quantize/roles.h"
 
@@ -12,12 +13,16 @@ namespace {
 
 class RangeChooser {
  public:
-  RangeChooser(const Statistics& statistics, const ValueMap<Chain>& chains, Diagnostics& diagnostics)
-      : statistics_(statistics), chains_(chains), diagnostics_(diagnostics) {}
+  RangeChooser(const Statistics& statistics, const Plan& plan, Diagnostics& diagnostics)
+      : statistics_(statistics), chains_(plan.chains), float_outputs_(plan.float_outputs), diagnostics_(diagnostics) {}
 
   ValueMap<Range> choose(const Graph& graph) {
     for (const Port& port : graph.inputs()) inputs_.insert(port.value);
     for (const Port& port : graph.outputs()) outputs_.insert(port.value);
+    for (const Value moved : float_outputs_) {
+      for (const Value part : moved.producer()->inputs) outputs_.insert(part);
+    }
+    could_be_float_ = uneven_output_concatenations(graph, statistics_);
     for_each_graph(graph, [&](const Graph& part) { choose_backwards(part); });
     for_each_graph(graph, [&](const Graph& part) { tie_shared_grids(part); });
 
@@ -142,6 +147,7 @@ class RangeChooser {
     for (const Node* node : graph.nodes()) {
       if (const Loop* loop = node->op.as<Loop>()) tie_loop(*node, *loop);
       if (!keeps_grid(*node) || !node->output().type().is_float() || chains_.contains(node->output())) continue;
+      if (float_outputs_.contains(node->output())) continue;
       const auto operands = std::ranges::count_if(node->inputs, is_real);
       for (const Value input : node->inputs) {
         if (!is_float_activation(input)) continue;
@@ -196,18 +202,22 @@ class RangeChooser {
       if (!is_float_activation(part) || grid_width(part) == 0) continue;
       const float ratio = grid_width(concat.output()) / grid_width(part);
       if (ratio < kTolerableRatio) continue;
-      diagnostics_.add(warning("uneven-concat",
-                               "a part has only 1/{:.0f} of the concatenation's range, and so loses {:.0f} bits", ratio,
-                               std::log2(ratio))
-                           .at(concat.origin)
-                           .help("scale the parts alike, make them separate outputs, or use --activations int16"));
+      diagnostics_.add(
+          warning("uneven-concat", "a part has only 1/{:.0f} of the concatenation's range, and so loses {:.0f} bits",
+                  ratio, std::log2(ratio))
+              .at(concat.origin)
+              .help(could_be_float_.contains(concat.output())
+                        ? "make the parts separate outputs, or use --io float, which joins them as floats"
+                        : "scale the parts alike, make them separate outputs, or use --activations int16"));
       return;
     }
   }
 
   const Statistics& statistics_;
   const ValueMap<Chain>& chains_;
+  const ValueSet& float_outputs_;
   Diagnostics& diagnostics_;
+  ValueSet could_be_float_;  // with --io float
   ValueSet inputs_;
   ValueSet outputs_;
   ValueMap<Range> ranges_;
@@ -216,9 +226,9 @@ class RangeChooser {
 
 }  // namespace
 
-ValueMap<Range> choose_ranges(const Graph& graph, const Statistics& statistics, const ValueMap<Chain>& chains,
+ValueMap<Range> choose_ranges(const Graph& graph, const Statistics& statistics, const Plan& plan,
                               Diagnostics& diagnostics) {
-  return RangeChooser(statistics, chains, diagnostics).choose(graph);
+  return RangeChooser(statistics, plan, diagnostics).choose(graph);
 }
 
 }  // namespace firn::quantize

@@ -2,6 +2,7 @@
 
 #include "ir/loop.h"
 #include "ops/build.h"
+#include "quantize/analysis/float_edges.h"
 #include "quantize/lowering/operators.h"
 #include "quantize/noise.h"
 #include "quantize/parallel.h"
@@ -33,12 +34,15 @@ class GraphLowering {
     Builder& builder = operators_.builder();
     const DType dtype = context_.options.int16 ? DType::i16 : DType::i8;
     const bool keeps_types = !plan_.calibrated || context_.options.float_io;
+    ValueMap<Value> given;
     for (const Port& port : source_.inputs()) {
       const Element inside = element_for(port.value, dtype);
       const bool converts = keeps_types || !port.value.type().is_float();
       const Type type = converts ? port.value.type() : port.value.type().with_element(inside);
-      enter(port.value, builder.input(port.name, type), inside);
+      given[port.value] = builder.input(port.name, type);
+      enter(port.value, given.at(port.value), inside);
     }
+    if (plan_.calibrated && keeps_types) prepare_in_float(std::move(given));
     Values states;
     for (const State& state : source_.states()) {
       const bool changes = plan_.calibrated && state.current.type().is_float();
@@ -77,6 +81,24 @@ class GraphLowering {
       builder.output(name, operators_.fetch(value, i < carried ? inputs[i] : result_element(value, dtype)));
     }
     return builder.finish();
+  }
+
+  /// Does the model's own preparation of its inputs before anything is rounded. `exact` holds the new inputs.
+  void prepare_in_float(ValueMap<Value> exact) {
+    Builder& builder = operators_.builder();
+    for (const Node* node : input_preparation(source_)) {
+      Values inputs;
+      for (const Value input : node->inputs) {
+        inputs.push_back(input.constant() != nullptr ? builder.constant(*input.constant()) : exact.at(input));
+      }
+      builder.set_origin(node->origin);
+      const Value old = node->output();
+      const Value fresh = exact[old] = builder.add(node->op, inputs);
+      const Precision least = plan_.precision(old);
+      const bool is_rounded = old.type().is_float() && least != Precision::float32 && !source_.is_result(old);
+      const DType dtype = least == Precision::int16 ? DType::i16 : DType::i8;
+      operators_.set_home(old, is_rounded ? ops::convert(builder, fresh, element_for(old, dtype)) : fresh);
+    }
   }
 
   /// The element with which a value from outside takes part.

@@ -41,6 +41,7 @@ Values OperatorLowering::lower(const Node& node) {
     return lower_unchanged(node);
   }
   if (node.op.as<custom::Call>() != nullptr) return lower_custom(node);
+  if (plan_.float_outputs.contains(node.output())) return lower_as_float(node);
   if (const Chain* chain = find_entry(plan_.chains, node.output())) {
     if (const std::optional<Value> table = as_table(node, *chain)) return {*table};
   }

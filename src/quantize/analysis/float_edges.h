@@ -1,0 +1,16 @@
+// What stays float at the two ends of a model whose inputs and outputs are float.
+#pragma once
+
+#include "quantize/analysis/calibrate.h"
+
+namespace firn::quantize {
+
+/// The elementwise nodes, with the reshapes between them, that read only float inputs and constants. They typically
+/// normalize features that differ too much in size to share a grid.
+std::vector<const Node*> input_preparation(const Graph& graph);
+
+/// The results of concatenations whose parts differ much in range and which only go to outputs, as a detector's boxes
+/// and scores do; and of the moves after them.
+ValueSet uneven_output_concatenations(const Graph& graph, const Statistics& statistics);
+
+}  // namespace firn::quantize
