@@ -105,12 +105,16 @@ INSTANTIATE_TEST_SUITE_P(Fixtures, MatchesKeras,
                                           testing::Values("spatial", "reshaping", "pointwise", "merging", "recurrent",
                                                           "masking", "attention", "nested", "operations", "stateful")));
 
+INSTANTIATE_TEST_SUITE_P(Newer, MatchesKeras,
+                         testing::Combine(testing::Values("3"),
+                                          testing::Values("volumes", "preprocessing", "applications")));
+
 INSTANTIATE_TEST_SUITE_P(Earlier, MatchesKeras, testing::Values(std::tuple("3.15", "masking")));
 
 TEST(KerasRefusals, NamesEveryUnsupportedLayerInOneRun) {
   const Fixture fixture("keras3_spatial");
-  const Path model = fixture.edited({{"\"AveragePooling2D\"", "\"Lambda\""}, {"\"MaxPooling1D\"", "\"Conv3D\""}});
-  EXPECT_THAT(refusal(model), AllOf(HasSubstr("Lambda layer \"average_pooling2d\""), HasSubstr("class Conv3D"),
+  const Path model = fixture.edited({{"\"AveragePooling2D\"", "\"Lambda\""}, {"\"MaxPooling1D\"", "\"ConvLSTM1D\""}});
+  EXPECT_THAT(refusal(model), AllOf(HasSubstr("Lambda layer \"average_pooling2d\""), HasSubstr("class ConvLSTM1D"),
                                     HasSubstr("SavedModel")));
   EXPECT_EQ(imported(model, {.outputs = {"conv1d"}}).outputs().at(0).name, "conv1d");
 }

@@ -212,6 +212,20 @@ RC_GTEST_PROP(OnnxTensors, Float16SurvivesReadingAndWriting, (uint16_t bits)) {
   RC_ASSERT(onnx::to_tensor(onnx::to_proto("", tensor, onnx::TensorProto::FLOAT16)) == tensor);
 }
 
+TEST(OnnxZipMap, GivesItsScoresAndStaysWhenFrozen) {
+  onnx::ModelProto model = empty_model({1, 2});
+  onnx::OperatorSetIdProto& opset = *model.add_opset_import();
+  opset.set_domain("ai.onnx.ml");
+  opset.set_version(1);
+  add_node(model, "Neg", {"x"}, {"scores"});
+  add_node(model, "ZipMap", {"scores"}, {"y"}).set_domain("ai.onnx.ml");
+  const std::string sequence_type("\x22\x00", 2);  // field 4 of TypeProto, which firn's schema leaves out
+  ASSERT_TRUE(model.mutable_graph()->mutable_output(0)->mutable_type()->ParseFromString(sequence_type));
+  EXPECT_THAT(evaluate(imported(model), {Tensor::from_floats({1, 2}, {1, -2})})[0].to_floats(), ElementsAre(-1, 2));
+  EXPECT_THAT(operators_of(frozen(model)), Contains("ZipMap"));
+  EXPECT_EQ(frozen(model).graph().output(0).type().SerializeAsString(), sequence_type);
+}
+
 TEST(OnnxManual, HasTheImportersTable) {
   EXPECT_NE(read_file("docs/onnx.md").find(onnx_operator_table()), std::string::npos)
       << "replace the table in docs/onnx.md by:\n"

@@ -1,4 +1,6 @@
 // Each faulty model gets a message that names the place and the cause.
+#include <limits>
+
 #include "import_onnx/models.h"
 
 namespace firn::onnx_test {
@@ -45,6 +47,14 @@ TEST(OnnxRefusal, TellsInvalidOperatorsFromLackingOnes) {
   add_node(model, "MaxPool", {"b"}, {"y"});
   expect_mentions(refusal(model), {"does not support the operator Det", "\"Rellu\" is not an operator",
                                    "did you mean Relu", "kernel_shape is missing"});
+}
+
+TEST(OnnxRefusal, OfAnInfiniteScale) {
+  onnx::ModelProto model = empty_model();
+  add_initializer(model, "scale", Tensor::scalar(std::numeric_limits<float>::infinity()));
+  add_node(model, "QuantizeLinear", {"x", "scale"}, {"q"});
+  add_node(model, "DequantizeLinear", {"q", "scale"}, {"y"});
+  expect_mentions(refusal(model), {"q_node", "scale is infinite", "--calibrate"});
 }
 
 TEST(OnnxRefusal, ChecksSignaturesByOpset) {

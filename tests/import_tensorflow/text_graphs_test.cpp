@@ -58,6 +58,21 @@ TEST(TensorflowTraining, DoesNotTakeOtherNoiseForDropout) {
   EXPECT_THAT(refusal(graph.path()), HasSubstr("RandomUniform"));
 }
 
+TEST(TensorflowTraining, SaysHowToLeaveKerasAugmentationOut) {
+  TextGraph graph;
+  graph.placeholder("x", {1}).node("model/random_zoom/transform", "ImageProjectiveTransformV3", {"x"});
+  EXPECT_THAT(refusal(graph.path()), HasSubstr("training=False"));
+}
+
+TEST(TensorflowBits, OnlyTheSignCanBeRead) {
+  const std::string types = attr("T", "type: DT_FLOAT") + attr("type", "type: DT_INT32");
+  for (const std::string reader : {"BitwiseAnd", "AddV2"}) {
+    TextGraph graph;
+    graph.placeholder("x", {1}).ints("mask", {}, "255").node("bits", "Bitcast", {"x"}, types);
+    EXPECT_THAT(refusal(graph.node("y", reader, {"bits", "mask"}).path()), HasSubstr("except to read"));
+  }
+}
+
 TEST(TensorflowTraining, LeavesAnUnrelatedFlagAsAnInput) {
   TextGraph graph;
   graph.placeholder("x", {1})

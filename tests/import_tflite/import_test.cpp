@@ -146,13 +146,13 @@ TEST(TfliteWeights, ABiasMayNameTheAxisOfItsFilter) {
 
 TEST(TfliteErrors, ListAllUnsupportedOperatorsAndLetCheckGoOn) {
   Model model = small_model();
-  model.subgraphs[0].operators[0].code = Builtin::TOPK_V2;
+  model.subgraphs[0].operators[0].code = Builtin::UNIQUE;
   model.subgraphs[0].operators[1] = {
       .code = Builtin::CUSTOM, .inputs = {2}, .outputs = {3}, .custom_name = "SignalRfft"};
-  EXPECT_THAT(messages(write_model(model)), AllOf(HasSubstr("error["), HasSubstr("TOPK_V2"), HasSubstr("AddRfft")));
+  EXPECT_THAT(messages(write_model(model)), AllOf(HasSubstr("error["), HasSubstr("UNIQUE"), HasSubstr("AddRfft")));
   const ImportOptions check{.allow_undefined_custom_ops = true};
   EXPECT_EQ(imported(model, check).nodes().size(), 2U);
-  EXPECT_THAT(messages(write_model(model), check), HasSubstr("TFLM has no TOPK_V2"));
+  EXPECT_THAT(messages(write_model(model), check), HasSubstr("TFLM has no UNIQUE"));
 }
 
 TEST(TfliteErrors, NameWhatIsInconsistent) {

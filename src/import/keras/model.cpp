@@ -147,6 +147,7 @@ Layer::Role role_of(const Config& entry, bool is_keras3) {
   }
   if (class_name == "InputLayer") return Layer::Role::input;
   if (class_name == "Sequential" || class_name == "Functional" || class_name == "Model") return Layer::Role::model;
+  if (is_keras3 && class_name == "Pipeline") return Layer::Role::model;
   if (class_name == "TFOpLambda" || class_name == "SlicingOpLambda") return Layer::Role::operation;
   if (!is_keras3 || module.find(".layers") != std::string::npos) return Layer::Role::layer;
   // Operations share names with layers (Add, Reshape), and .h5 records no module. Layers say whether they are
@@ -186,7 +187,7 @@ Layer parse_layer(const Config& entry, bool is_keras3, int64_t depth) {
   // Before Keras 2.2.3, a Sequential model's configuration was the list of its layers.
   const std::vector<Config>& entries = config.is_list() ? config.items : config["layers"].list();
   for (const Config& child : entries) layer.children.push_back(parse_layer(child, is_keras3, depth + 1));
-  if (layer.class_name == "Sequential") {
+  if (layer.class_name == "Sequential" || layer.class_name == "Pipeline") {
     chain_layers(layer, entry);
   } else {
     Wiring(layer, entries, is_keras3).connect(config);

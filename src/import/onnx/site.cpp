@@ -154,8 +154,4 @@ Value along_axis(Builder& b, Value x, int64_t axis, int64_t rank) {
   return ops::reshape(b, x, shape);
 }
 
-Value positions_along(Builder& b, const Shape& shape, int64_t axis, DType dtype) {
-  return along_axis(b, ops::int_constant(b, {shape[axis]}, counting(0, shape[axis]), dtype), axis, std::ssize(shape));
-}
-
 }  // namespace firn::onnx_import

@@ -102,7 +102,5 @@ Ints counting(int64_t first, int64_t end);
 int64_t size_between(const Shape& shape, int64_t first, int64_t end);
 /// The vector `x`, shaped to broadcast along `axis` of a tensor of rank `rank`.
 Value along_axis(Builder& b, Value x, int64_t axis, int64_t rank);
-/// 0, 1, ... along `axis` of `shape`, and of size 1 along the axes after it.
-Value positions_along(Builder& b, const Shape& shape, int64_t axis, DType dtype);
 
 }  // namespace firn::onnx_import

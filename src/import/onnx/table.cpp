@@ -31,6 +31,7 @@ const RowsByName& all_rows() {
       for (const OperatorRow& row : family) result[{"", row.name}] = &row;
     }
     for (const OperatorRow& row : microsoft_operators()) result[{kMicrosoftDomain, row.name}] = &row;
+    for (const OperatorRow& row : scikit_learn_operators()) result[{kScikitLearnDomain, row.name}] = &row;
     return result;
   }();
   return rows;
@@ -45,6 +46,11 @@ const OperatorRow* find_operator(std::string_view domain, std::string_view name)
 
 Diagnostic missing_operator(const std::string& domain, const std::string& name) {
   const std::string cut = "cut it off with --outputs or --inputs and do that step in the firmware";
+  if (domain == kScikitLearnDomain && (name.starts_with("Tree") || name.starts_with("SVM"))) {
+    return error("unsupported-operator", "firn does not support the operator {}", name)
+        .note("it compiles neural networks and linear models, but not trees or kernel machines")
+        .help("train an MLPClassifier, an MLPRegressor or a linear model");
+  }
   if (!domain.empty()) {
     return error("unsupported-operator", "firn has no definition of the operator {} of domain \"{}\"", name, domain)
         .help(fmt::format("define it (`firn op new`, then --ops DIR), or {}", cut));

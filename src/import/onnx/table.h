@@ -55,6 +55,7 @@ using OperatorRows = std::span<const OperatorRow>;
 
 inline constexpr int64_t kAnyNumber = 1 << 20;
 inline constexpr std::string_view kMicrosoftDomain = "com.microsoft";
+inline constexpr std::string_view kScikitLearnDomain = "ai.onnx.ml";
 
 OperatorRows attention_operators();
 OperatorRows constant_operators();
@@ -73,6 +74,7 @@ OperatorRows resize_operators();
 OperatorRows sequence_operators();
 OperatorRows signal_operators();
 OperatorRows microsoft_operators();
+OperatorRows scikit_learn_operators();
 
 /// Null if there is no such row.
 const OperatorRow* find_operator(std::string_view domain, std::string_view name);

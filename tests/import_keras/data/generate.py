@@ -164,6 +164,42 @@ def operations():
     ])
 
 
+def volumes():
+    x, line = keras.Input((3, 4, 5, 2)), keras.Input((7, 2))
+    return keras.Model([x, line], each(
+        x,
+        L.Conv3D(2, (2, 3, 2), strides=2, padding="same", activation="relu"), L.Conv3D(1, 2, dilation_rate=(2, 1, 2)),
+        L.MaxPooling3D(2, padding="same"), L.AveragePooling3D((2, 3, 2), strides=2, padding="same"),
+        L.UpSampling3D((2, 1, 1)), L.AdaptiveAveragePooling3D((2, 2, 3)), L.AdaptiveMaxPooling3D((1, 3, 5)),
+    ) + each(line, L.AdaptiveMaxPooling1D(3), L.AdaptiveAveragePooling1D(2, data_format="channels_first")))
+
+
+def preprocessing():
+    x = keras.Input((5, 8, 3))
+    scaling = L.Normalization()
+    scaling.adapt(RANDOM.normal(1, 2, (4, 5, 8, 3)).astype(np.float32))
+    crop = {"crop_to_aspect_ratio": True}
+    return keras.Model(x, each(
+        x,
+        L.Pipeline([L.RandomFlip(), L.Resizing(3, 3, **crop), scaling]), L.Resizing(2, 7, **crop),
+        L.Pipeline([L.RandomInvert(), L.RandomPosterization(4), L.RandomColorDegeneration(0.5),
+                    L.RandomElasticTransform(), L.RandAugment(), L.AugMix()]),
+    ))
+
+
+def applications():
+    from keras.src.applications import convnext
+
+    x = keras.Input((4, 5, 3))
+    k = keras.ops
+    return keras.Model(x, [
+        convnext.StochasticDepth(0.5)(convnext.LayerScale(0.1, 3)(x)), k.image.rgb_to_grayscale(x),
+        k.image.extract_patches(x, 2), k.image.extract_patches(x, (3, 2), 1, (1, 2), "same"),
+        k.log2(k.abs(x)), k.log10(k.abs(x)), k.logsumexp(x, 1), k.norm(x, axis=-1, keepdims=True),
+        k.norm(x, axis=(1, 2)), k.roll(x, (1, -2), (1, 2)), *k.top_k(x, 2), k.argmin(x, keepdims=True),
+    ])
+
+
 def stateful():
     return keras.Sequential([keras.Input((2, 2), batch_size=1), L.LSTM(2, stateful=True)])
 
@@ -176,7 +212,7 @@ def npy(array):
 
 def write(build):
     model = build()
-    for weight in model.weights:
+    for weight in model.weights if build is not preprocessing else []:  # adapt() has set those
         low = 0.2 if "variance" in weight.name else -1
         weight.assign(RANDOM.uniform(low, 1, weight.shape).astype(np.float32))
     inputs = [np.array([[0, 2, 0, 3, 0]], np.int32) if "int" in str(x.dtype)
@@ -184,7 +220,7 @@ def write(build):
     members = {f"input_{i}.npy": npy(x) for i, x in enumerate(inputs)}
     with tempfile.TemporaryDirectory() as folder:
         # Keras 3 cannot write its operations to .h5, and masks are operations there.
-        for name in ["model.keras"] + ([] if KERAS3 and build in (operations, masking) else ["model.h5"]):
+        for name in ["model.keras"] + ([] if KERAS3 and build in (operations, masking, applications) else ["model.h5"]):
             model.save(f"{folder}/{name}")
             members[name] = Path(folder, name).read_bytes()
     for _ in range(2):  # the second call shows the state that the first one left
@@ -195,6 +231,7 @@ def write(build):
             archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED, 9)
 
 
-for case in spatial, reshaping, pointwise, merging, recurrent, masking, attention, nested, operations, stateful:
+CASES = [spatial, reshaping, pointwise, merging, recurrent, masking, attention, nested, operations, stateful]
+for case in CASES + ([volumes, preprocessing, applications] if KERAS3 else []):
     if case.__name__ in sys.argv[2:] or not sys.argv[2:]:
         write(case)

@@ -124,6 +124,30 @@ def layers(x: Any) -> Tensors:
     }
 
 
+def volumes(x: Any) -> Tensors:
+    return {
+        "strided": tf.nn.conv3d(x, noise(2, 3, 2, 2, 1), [1, 2, 1, 2, 1], "SAME"),
+        "valid": tf.nn.conv3d(x, noise(2, 1, 2, 2, 2), [1] * 5, "VALID"),
+        "greatest": tf.nn.max_pool3d(x, 2, 2, "SAME"),
+        "average": tf.nn.avg_pool3d(x, [3, 2, 2], [2, 1, 3], "SAME"),
+    }
+
+
+def selections(x: Any) -> Tensors:
+    top = tf.math.top_k(tf.round(x[0]), 3)
+    signed_zeros = x * [0.0, 1.0, -0.0, 1.0]
+    return {
+        "top_values": top.values,
+        "top_indices": top.indices,
+        "patches": tf.image.extract_patches(x, [1, 2, 3, 1], [1, 2, 1, 1], [1, 1, 1, 1], "SAME"),
+        "spread_patches": tf.image.extract_patches(x, [1, 2, 1, 1], [1, 1, 2, 1], [1, 2, 1, 1], "VALID"),
+        "diagonal": tf.linalg.diag(x[0, 0]),
+        "wide_diagonal": tf.linalg.diag(x[0, 0, 0], num_rows=4, num_cols=5),
+        "eye": x[0, 0] @ tf.eye(4),
+        "sign_bit": tf.bitwise.bitwise_and(tf.bitcast(signed_zeros, tf.int32), tf.int32.min) < 0,
+    }
+
+
 def dilated(x: Any) -> Tensors:
     rows = tf.nn.convolution(x[0], noise(2, 2, 3), padding="VALID", dilations=2)
     return {"image": tf.nn.atrous_conv2d(x, noise(3, 3, 2, 1), 2, "SAME"), "rows": rows}
@@ -250,6 +274,8 @@ def main() -> None:
     v1.disable_resource_variables()
     v1.disable_eager_execution()
     training_checkpoint()
+    graph_case("volumes", volumes, x=noise(2, 3, 3, 4, 2))
+    graph_case("selections", selections, x=noise(1, 3, 3, 4))
 
 
 if __name__ == "__main__":

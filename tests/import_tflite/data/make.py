@@ -102,6 +102,8 @@ def moves(x):
         tf.one_hot(picks, 4, axis=1),
         tf.gather_nd(x[0], picks[0, :, :2] % 2),
         tf.cumsum(x, 2, exclusive=True, reverse=True),
+        *tf.math.top_k(x[0, 0], 3),
+        tf.raw_ops.MatrixDiag(diagonal=x[0, 0]),
     )
 
 

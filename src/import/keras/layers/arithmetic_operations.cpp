@@ -1,4 +1,5 @@
 // Arithmetic written as plain code in a Functional model: TFOpLambda in Keras 2, keras.ops in Keras 3.
+#include <cmath>
 #include <limits>
 #include <numeric>
 
@@ -45,6 +46,11 @@ Signals reciprocal_operation(Call& call) { return {ops::div(call.b, 1.0, float_o
 
 Signals log1p_operation(Call& call) {
   return {ops::unary(call.b, UnaryKind::log, ops::add(call.b, float_operand(call), 1.0))};
+}
+
+template <int Base>
+Signals logarithm_operation(Call& call) {
+  return {ops::mul(call.b, ops::unary(call.b, UnaryKind::log, float_operand(call)), 1 / std::log(Base))};
 }
 
 Signals activation_operation(Call& call) {
@@ -130,14 +136,41 @@ Signals variance_operation(Call& call) {
   return {Root ? ops::unary(call.b, UnaryKind::sqrt, variance) : variance};
 }
 
+Signals log_sum_exp_operation(Call& call) {
+  const Value x = float_operand(call);
+  const Value peak = ops::reduce(call.b, ReduceKind::max, x, reduced_axes(call, x), true);
+  const Value sum = reduced(call, ReduceKind::sum, ops::unary(call.b, UnaryKind::exp, ops::sub(call.b, x, peak)));
+  return {ops::add(call.b, ops::unary(call.b, UnaryKind::log, sum), ops::reshape(call.b, peak, sum.shape()))};
+}
+
+/// Keras 3's default norm, which is Euclidean over one axis or two.
+Signals norm_operation(Call& call) {
+  if (!call.is_keras3()) throw call.unsupported("tf.norm");
+  const Config& order = call.option("ord");
+  const Value x = float_operand(call);
+  if (!order.is_null() && (order.number() != 2 || reduced_axes(call, x).size() != 1))
+    throw call.unsupported("this norm");
+  return {ops::unary(call.b, UnaryKind::sqrt, reduced(call, ReduceKind::sum, ops::mul(call.b, x, x)))};
+}
+
+/// With the weights of ITU-R BT.601, as TensorFlow rounds them.
+Signals grayscale_operation(Call& call) {
+  const Value x = first_operand(call);
+  if (is_channels_first(call) || !x.type().is_float()) throw call.unsupported("an integer or channels-first image");
+  if (x.size(-1) == 1) return {x};
+  return {ops::dense(call.b, x, call.b.constant(Tensor::from_floats({1, 3}, {0.2989F, 0.587F, 0.114F})), {})};
+}
+
 template <bool Greatest>
 Signals arg_reduce_operation(Call& call) {
   const Config& axis = call.argument(1, {"axis"});
   const Config& type = call.keyword("output_type");
   const bool keep = call.option("keepdims").flag_or(false);
-  Value x = first_operand(call);
-  if (axis.is_null() && call.is_keras3()) x = ops::reshape(call.b, x, {-1});
-  const Value index = ops::arg_reduce(call.b, Greatest, x, axis.integer_or(0), keep);
+  const Value x = first_operand(call);
+  const bool flattens = axis.is_null() && call.is_keras3();
+  Value index =
+      ops::arg_reduce(call.b, Greatest, flattens ? ops::reshape(call.b, x, {-1}) : x, axis.integer_or(0), keep);
+  if (flattens && keep) index = ops::reshape(call.b, index, Shape(x.rank(), 1));
   return {call.is_keras3() ? index : ops::cast(call.b, index, type.is_null() ? DType::i64 : parse_dtype(type))};
 }
 
@@ -228,6 +261,8 @@ std::span<const LayerKind> arithmetic_operations() {
       {"round", round_operation},
       {"square", square_operation},
       {"reciprocal", reciprocal_operation},
+      {"log2", logarithm_operation<2>},
+      {"log10", logarithm_operation<10>},
       {"log1p", log1p_operation},
       {"relu6 sigmoid tanh softplus softsign selu silu swish mish hardsigmoid hardsilu hardtanh logsigmoid",
        activation_operation},
@@ -249,6 +284,9 @@ std::span<const LayerKind> arithmetic_operations() {
       {"all reduceall", logical_reduce_operation<ReduceKind::min>},
       {"var reducevariance", variance_operation<false>},
       {"std reducestd", variance_operation<true>},
+      {"logsumexp reducelogsumexp", log_sum_exp_operation},
+      {"norm", norm_operation},
+      {"rgbtograyscale image.rgbtograyscale", grayscale_operation},
       {"argmax", arg_reduce_operation<true>},
       {"argmin", arg_reduce_operation<false>},
       {"cumsum", cumsum_operation},

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "import/keras/layers/operations.h"
+#include "ops/compose.h"
 #include "support/text.h"
 
 namespace firn::keras {
@@ -175,6 +176,35 @@ Signals gather_operation(Call& call) {
   return {ops::gather(call.b, x, call.tensor(call.argument(1, {"indices"})), axis.integer_or(0))};
 }
 
+Signals roll_operation(Call& call) {
+  const Shape shifts = call.integers(call.argument(1, {"shift"}));
+  const Config& given = call.argument(2, {"axis"});
+  if (given.is_null()) throw call.unsupported("axis=None");
+  const Axes axes = call.integers(given);
+  if (shifts.size() != axes.size()) throw call.unsupported("one shift for several axes");
+  Value x = first_operand(call);
+  for (size_t i = 0; i < axes.size(); ++i) x = ops::roll(call.b, x, axes[i], shifts[i]);
+  return {x};
+}
+
+Signals top_k_operation(Call& call) {
+  call.ignore({"sorted", "is_stable"});  // the result is both
+  const int64_t k = integer_argument(call, call.argument(1, {"k"}), 1);
+  const ops::TopElements top = ops::top_k(call.b, first_operand(call), k, -1);
+  return {top.values, top.indices};
+}
+
+Signals patches_operation(Call& call) {
+  const Value x = first_operand(call);
+  if (is_channels_first(call) || x.rank() != 4) throw call.unsupported("anything but a batch of channels-last images");
+  const Shape size = call.required("size").integers(2);
+  const Shape strides = call.option("strides").is_null() ? size : call.option("strides").integers(2);
+  const Shape dilations = call.required("dilation_rate").integers(2);
+  const ops::Window window{window_axis(size[0], strides[0], dilations[0]),
+                           window_axis(size[1], strides[1], dilations[1])};
+  return {ops::image_patches(call.b, x, pads_to_same_size(call) ? window.padded_same(x.shape()) : window)};
+}
+
 Value python_slice(Call& call, Value x, int64_t axis, const Config& slice) {
   constexpr int64_t kFar = std::numeric_limits<int32_t>::max();
   const Config& bounds = slice.class_name() == "__slice__" ? slice["config"] : slice;
@@ -250,6 +280,9 @@ std::span<const LayerKind> array_operations() {
       {"broadcastto", broadcast_operation},
       {"pad", pad_operation},
       {"gather take", gather_operation},
+      {"roll", roll_operation},
+      {"topk", top_k_operation},
+      {"extractpatches", patches_operation},
       {"getitem", get_item_operation},
       {"resize image.resize", resize_operation},
       {"depthtospace", block_operation<ops::depth_to_space>},

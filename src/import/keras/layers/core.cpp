@@ -23,6 +23,18 @@ Signals augmentation_layer(Call& call) {
   return {call.input()};
 }
 
+// These two are defined by keras.applications, for ConvNeXt.
+
+Signals stochastic_depth_layer(Call& call) {
+  call.required("drop_path_rate");
+  return training_only_layer(call);
+}
+
+Signals layer_scale_layer(Call& call) {
+  call.required("init_values");
+  return {ops::mul(call.b, call.input(), call.weight({call.required("projection_dim").integer()}))};
+}
+
 Signals dense_layer(Call& call) {
   call.ignore({"lora_rank", "lora_alpha"});  // saved as part of the kernel
   const Value x = call.input();
@@ -131,6 +143,8 @@ std::span<const LayerKind> core_layers() {
       {"Dense", dense_layer, Masking::keeps, kernels_and_bias<1>},
       {"EinsumDense", einsum_dense_layer, Masking::own, einsum_dense_weights},
       {"Embedding", embedding_layer, Masking::own, kernels_and_bias<1, 0>},
+      {"LayerScale", layer_scale_layer, Masking::own, kernels_and_bias<1, 0>},
+      {"StochasticDepth", stochastic_depth_layer},
       {"Masking", masking_layer},
       {"Rescaling", rescaling_layer},
       {"TimeDistributed", time_distributed_layer},
@@ -139,7 +153,8 @@ std::span<const LayerKind> core_layers() {
        training_only_layer},
       {"RandomFlip RandomRotation RandomZoom RandomTranslation RandomContrast RandomBrightness RandomHeight "
        "RandomWidth RandomShear RandomHue RandomSaturation RandomSharpness RandomGrayscale RandomColorJitter "
-       "RandomErasing RandomGaussianBlur RandomPerspective",
+       "RandomErasing RandomGaussianBlur RandomPerspective RandomInvert RandomPosterization RandomColorDegeneration "
+       "RandomElasticTransform RandAugment AugMix",
        augmentation_layer},
   };
   return kinds;

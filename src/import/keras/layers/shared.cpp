@@ -4,6 +4,21 @@
 #include <limits>
 
 namespace firn::keras {
+namespace {
+
+/// The greatest centred part of the image `x` whose sides are as `height` to `width`.
+Value cropped_to_ratio(Builder& b, Value x, int64_t height, int64_t width) {
+  if (std::min(height, width) < 1) throw error("bad-model", "cannot resize to {}x{}", height, width);
+  const Shape sizes = {x.size(2) * height / width, x.size(1) * width / height};
+  for (const int64_t axis : {1, 2}) {
+    const int64_t kept = std::max<int64_t>(std::min(sizes[axis - 1], x.size(axis)), 1);
+    const int64_t start = (x.size(axis) - kept) / 2;
+    x = ops::slice(b, x, axis, start, start + kept);
+  }
+  return x;
+}
+
+}  // namespace
 
 Value masked_softmax(Builder& b, Value scores, Value mask) {
   constexpr double kExcluded = -1e9;  // Keras's own, which makes a row without any place uniform
@@ -46,8 +61,28 @@ bool is_channels_first(Call& call) {
   return format == "channels_first";
 }
 
+bool pads_to_same_size(Call& call) {
+  const std::string padding = call.option("padding").text_or("valid");
+  if (padding != "same" && padding != "valid") throw call.unsupported(fmt::format("padding=\"{}\"", padding));
+  return padding == "same";
+}
+
+ops::WindowAxis window_axis(int64_t size, int64_t stride, int64_t dilation) {
+  if (std::min({size, stride, dilation}) < 1) {
+    throw error("bad-model", "a window's size, strides and dilation must be positive");
+  }
+  return {size, stride, dilation};
+}
+
+int64_t group_count(Call& call, int64_t channels) {
+  const int64_t groups = call.option("groups").integer_or(1);
+  if (groups < 1 || channels % groups != 0) call.option("groups").expected("a divisor of the input's channels");
+  return groups;
+}
+
 Value resize_image(Call& call, Value x, int64_t height, int64_t width, const std::string& method) {
   if (method != "nearest" && method != "bilinear") throw call.unsupported(fmt::format("{} interpolation", method));
+  if (call.option("crop_to_aspect_ratio").flag_or(false)) x = cropped_to_ratio(call.b, x, height, width);
   const auto kind = method == "nearest" ? ops::Resize::Kind::nearest : ops::Resize::Kind::bilinear;
   return call.b.add(ops::Resize{.kind = kind, .height = height, .width = width, .half_pixel = true}, {x});
 }

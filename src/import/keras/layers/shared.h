@@ -31,7 +31,13 @@ Value l2_normalized(Builder& b, Value x, const Axes& axes, double least_square);
 Axes sorted_axes(const Axes& axes, int64_t rank);
 
 bool is_channels_first(Call& call);
-/// tf.image.resize of [N, H, W, C].
+/// Whether the option "padding" is "same". Throws unless it is that or "valid".
+bool pads_to_same_size(Call& call);
+/// Without padding. Throws unless all three are positive.
+ops::WindowAxis window_axis(int64_t size, int64_t stride, int64_t dilation);
+/// The option "groups" of a convolution that reads so many channels.
+int64_t group_count(Call& call, int64_t channels);
+/// tf.image.resize of [N, H, W, C], after any crop that the option "crop_to_aspect_ratio" asks for.
 Value resize_image(Call& call, Value x, int64_t height, int64_t width, const std::string& method);
 /// The number of spatial axes, from a class name such as "Conv2DTranspose".
 int64_t spatial_rank(const Call& call);

@@ -45,21 +45,15 @@ class ImageView {
     const Shape size = pair(size_entry, 1);
     const Shape stride = strides_by_size ? size : pair(call_.option("strides"), 1);
     const Shape dilation = pair(call_.option("dilation_rate"), 1);
-    if (std::min({size[0], size[1], stride[0], stride[1], dilation[0], dilation[1]}) < 1) {
-      throw error("bad-model", "a window's size, strides and dilation must be positive");
-    }
-    return {{size[0], stride[0], dilation[0]}, {size[1], stride[1], dilation[1]}};
+    return {window_axis(size[0], stride[0], dilation[0]), window_axis(size[1], stride[1], dilation[1])};
   }
 
   [[nodiscard]] ops::Window padded(ops::Window window) const {
-    const std::string padding = call_.option("padding").text_or("valid");
-    if (padding == "same") return window.padded_same(image_.shape());
-    if (padding == "causal" && rank_ == 1) {
+    if (rank_ == 1 && call_.option("padding").text_or("") == "causal") {
       window.x.pad_before = window.x.extent() - 1;
-    } else if (padding != "valid") {
-      throw call_.unsupported(fmt::format("padding=\"{}\"", padding));
+      return window;
     }
-    return window;
+    return pads_to_same_size(call_) ? window.padded_same(image_.shape()) : window;
   }
 
   /// The next weight, as [KH, KW, third, fourth].
@@ -80,8 +74,7 @@ Signals conv_layer(Call& call) {
   const ImageView view(call);
   const ops::Window window = view.padded(view.window("kernel_size"));
   const int64_t filters = call.required("filters").integer();
-  const int64_t groups = call.option("groups").integer_or(1);
-  if (groups < 1 || view.channels() % groups != 0) call.option("groups").expected("a divisor of the input's channels");
+  const int64_t groups = group_count(call, view.channels());
   const Value filter = ops::transpose(call.b, view.kernel(window, view.channels() / groups, filters), {3, 0, 1, 2});
   return {view.activated(ops::conv(call.b, view.image(), filter, call.bias({filters}), window, groups))};
 }
@@ -123,12 +116,11 @@ void pad_transposed(ops::WindowAxis& axis, int64_t input, bool same, int64_t ext
 Signals conv_transpose_layer(Call& call) {
   const ImageView view(call);
   ops::Window window = view.window("kernel_size");
-  const std::string padding = call.option("padding").text_or("valid");
-  if (padding != "same" && padding != "valid") throw call.unsupported(fmt::format("padding=\"{}\"", padding));
+  const bool is_same = pads_to_same_size(call);
   if (call.option("groups").integer_or(1) != 1) throw call.unsupported("the option \"groups\"");
   const Shape extra = view.pair(call.option("output_padding"), -1);
-  pad_transposed(window.y, view.image().size(1), padding == "same", extra[0]);
-  pad_transposed(window.x, view.image().size(2), padding == "same", extra[1]);
+  pad_transposed(window.y, view.image().size(1), is_same, extra[0]);
+  pad_transposed(window.x, view.image().size(2), is_same, extra[1]);
   const int64_t filters = call.required("filters").integer();
   const Value filter = ops::transpose(call.b, view.kernel(window, filters, view.channels()), {2, 0, 1, 3});
   return {view.activated(ops::transpose_conv(call.b, view.image(), filter, call.bias({filters}), window))};

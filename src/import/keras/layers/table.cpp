@@ -33,7 +33,7 @@ std::string operation_name(const Layer& layer) {
 const LayerKind* find_kind(const Layer& layer) {
   static const KindIndex layers =
       index_kinds({activation_layers(), attention_layers(), core_layers(), merging_layers(), normalization_layers(),
-                   recurrent_layers(), reshaping_layers(), spatial_layers()});
+                   recurrent_layers(), reshaping_layers(), spatial_layers(), volume_layers()});
   static const KindIndex operations = index_kinds({arithmetic_operations(), array_operations()});
   const auto find = [](const KindIndex& index, const std::string& name) {
     const auto row = index.find(name);

@@ -33,6 +33,7 @@ std::span<const LayerKind> normalization_layers();
 std::span<const LayerKind> recurrent_layers();
 std::span<const LayerKind> reshaping_layers();
 std::span<const LayerKind> spatial_layers();
+std::span<const LayerKind> volume_layers();
 // These go by operation_name().
 std::span<const LayerKind> arithmetic_operations();
 std::span<const LayerKind> array_operations();

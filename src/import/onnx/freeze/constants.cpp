@@ -77,6 +77,7 @@ class ConstantFolder {
 
   /// Does without the node if each result that is read is constant or is the node's input.
   bool replace(const NodeProto& node) {
+    if (node.op_type() == "ZipMap") return false;  // only to firn is its result a tensor
     if (is_operator(node, "Dropout") && node.input_size() == 1 && node.output_size() == 1) {
       *graph_.add_node() = identity_node(node.input(0), node.output(0));
       return true;

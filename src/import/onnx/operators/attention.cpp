@@ -47,8 +47,8 @@ Value attention_bias(Site& n, const Shape& scores) {
     const int64_t missing = n.opset >= 24 ? std::max<int64_t>(scores[3] - term.size(-1), 0) : 0;
     include(pad_axis(n.b, term, term.rank() - 1, 0, missing, -INFINITY));
   }
-  const Value keys = positions_along(n.b, scores, 3, DType::i64);
-  Value queries = ops::add(n.b, positions_along(n.b, scores, 2, DType::i64), n.has(4) ? n[4].size(2) : 0.0);
+  const Value keys = ops::positions_along(n.b, scores, 3, DType::i64);
+  Value queries = ops::add(n.b, ops::positions_along(n.b, scores, 2, DType::i64), n.has(4) ? n[4].size(2) : 0.0);
   if (n.has(6)) {
     const Value lengths = along_axis(n.b, ops::cast(n.b, n[6], DType::i64), 0, 4);
     allow(ops::Binary::Kind::less, keys, lengths);

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "import/onnx/table.h"
+#include "ops/compose.h"
 
 namespace firn::onnx_import {
 namespace {
@@ -54,7 +55,7 @@ Value import_range(Site& n) {
 Items import_eye_like(Site& n) {
   const Shape& shape = n.ranked(0, 2, 2).shape();
   const Value diagonal =
-      ops::sub(n.b, positions_along(n.b, shape, 1, DType::i64), positions_along(n.b, shape, 0, DType::i64));
+      ops::sub(n.b, ops::positions_along(n.b, shape, 1, DType::i64), ops::positions_along(n.b, shape, 0, DType::i64));
   const Value ones = ops::binary(n.b, ops::Binary::Kind::equal, diagonal, ops::int_constant(n.b, {}, {n.integer("k")}));
   const int64_t data_type = n.integer("dtype", n.items[0].data_type);
   return {{ops::cast(n.b, ones, dtype_for(data_type)), static_cast<int32_t>(data_type)}};

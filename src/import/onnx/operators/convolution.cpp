@@ -30,31 +30,6 @@ void check_bias(Value bias, int64_t channels) {
   }
 }
 
-/// Runs `layer` with the bias where that is constant, and adds the bias afterwards where it is not.
-template <typename Layer>
-Value with_any_bias(Builder& b, Value bias, Layer&& layer) {
-  if (!bias || bias.constant() != nullptr) return layer(bias);
-  return ops::add(b, layer(Value()), bias);
-}
-
-/// A sum of 2-D convolutions, one for each tap in depth, with depth as part of the batch.
-Value convolve_3d(Builder& b, Value x, Value filter, Value bias, const WindowAxes& axes, int64_t groups) {
-  const ops::WindowAxis& depth = axes[0];
-  const int64_t planes = depth.output_size(x.size(2));
-  const Value padded = pad_axis(b, ops::move_axis(b, x, 1, -1), 1, depth.pad_before, depth.pad_after, 0);
-  Value sum;
-  for (int64_t tap = 0; tap < depth.size; ++tap) {
-    const int64_t first = tap * depth.dilation;
-    const Value taps = ops::slice(b, padded, 1, first, first + (planes - 1) * depth.stride + 1, depth.stride);
-    const Value images = ops::reshape(b, taps, {x.size(0) * planes, x.size(3), x.size(4), x.size(1)});
-    const Value part = with_any_bias(b, tap == 0 ? bias : Value(), [&](Value fused) {
-      return ops::conv(b, images, to_image(b, ops::take(b, filter, 2, tap)), fused, {axes[1], axes[2]}, groups);
-    });
-    sum = sum ? ops::add(b, sum, part) : part;
-  }
-  return ops::move_axis(b, ops::reshape(b, sum, {x.size(0), planes, sum.size(1), sum.size(2), sum.size(3)}), -1, 1);
-}
-
 /// Turns output_padding, and output_shape or auto_pad, into what is cut from each end of the full result.
 WindowAxes transposed_window(const Site& n, const Shape& kernel) {
   WindowAxes axes = declared_window(n, kernel);
@@ -98,8 +73,7 @@ Value import_conv_transpose(Site& n) {
   const Value by_group = ops::reshape(n.b, weights, {groups, inputs, weights.size(1), window.y.size, window.x.size});
   const Value filter = ops::reshape(n.b, ops::move_axis(n.b, by_group, 1, -1),
                                     {groups * weights.size(1), window.y.size, window.x.size, inputs});
-  const Value image = with_any_bias(
-      n.b, n[2], [&](Value bias) { return ops::transpose_conv(n.b, to_image(n.b, x), filter, bias, window, groups); });
+  const Value image = ops::transpose_conv(n.b, to_image(n.b, x), filter, n[2], window, groups);
   return from_image(n.b, image, x.rank());
 }
 
@@ -123,10 +97,12 @@ Value convolve(Site& n, Value x, Value filter, Value bias) {
         .help("export the model with its parameters inside (export_params=True), or give them with --set");
   }
   if (axes.size() > 3) throw unsupported("convolutions over more than 3 axes", "merge axes into the batch");
-  if (axes.size() == 3) return convolve_3d(n.b, x, filter, bias, axes, groups);
-  const Value image = with_any_bias(n.b, bias, [&](Value fused) {
-    return ops::conv(n.b, to_image(n.b, x), to_image(n.b, filter), fused, as_2d(axes), groups);
-  });
+  if (axes.size() == 3) {
+    const Value volume = ops::conv_3d(n.b, ops::move_axis(n.b, x, 1, -1), ops::move_axis(n.b, filter, 1, -1), bias,
+                                      axes[0], {axes[1], axes[2]}, groups);
+    return ops::move_axis(n.b, volume, -1, 1);
+  }
+  const Value image = ops::conv(n.b, to_image(n.b, x), to_image(n.b, filter), bias, as_2d(axes), groups);
   return from_image(n.b, image, x.rank());
 }
 

@@ -8,14 +8,6 @@
 namespace firn::onnx_import {
 namespace {
 
-/// Whether these indices come from an ArgMax or ArgMin, which gives no negative ones.
-bool is_found_index(Value indices) {
-  while (indices.made_by<ops::Cast>() != nullptr || indices.made_by<ops::Reshape>() != nullptr) {
-    indices = indices.producer()->inputs.front();
-  }
-  return indices.made_by<ops::ArgReduce>() != nullptr;
-}
-
 int64_t checked_index(int64_t index, int64_t size) {
   if (index < -size || index >= size) throw invalid("the index {} is outside an axis of size {}", index, size);
   return index < 0 ? index + size : index;
@@ -39,20 +31,9 @@ Value import_gather(Site& n) {
   return ops::gather(n.b, n[0], from_start(n.b, n[1], n[0].size(axis)), axis);
 }
 
-/// The position in the flattened data of each element that GatherElements or ScatterElements addresses.
-Value element_positions(Builder& b, const Shape& data, Value indices, int64_t axis) {
-  if (indices.rank() != std::ssize(data)) {
-    throw invalid("the indices of shape {} need the rank of the data, {}", to_string(indices.shape()), to_string(data));
-  }
-  const Shape strides = strides_of(data);
-  Value offsets = ops::scalar_like(b, indices, 0);
-  for (int64_t other = 0; other < indices.rank(); ++other) {
-    if (other == axis) continue;
-    if (indices.size(other) > data[other]) throw invalid("the indices are longer than the data along axis {}", other);
-    const Value positions = positions_along(b, indices.shape(), other, indices.dtype());
-    offsets = ops::add(b, offsets, ops::mul(b, positions, static_cast<double>(strides[other])));
-  }
-  return ops::add(b, ops::mul(b, from_start(b, indices, data[axis]), static_cast<double>(strides[axis])), offsets);
+Value import_gather_elements(Site& n) {
+  const int64_t axis = n.axis(0);
+  return ops::take_along_axis(n.b, n[0], from_start(n.b, n[1], n[0].size(axis)), axis);
 }
 
 /// How many axes of the data one index of GatherND or ScatterND addresses.
@@ -64,13 +45,6 @@ int64_t index_depth(Value data, Value indices, int64_t batch_axes) {
                   to_string(data.shape()));
   }
   return depth;
-}
-
-/// `x` with its first `count` axes as one.
-Value merge_leading(Builder& b, Value x, int64_t count) {
-  Shape shape(x.shape().begin() + count, x.shape().end());
-  shape.insert(shape.begin(), size_between(x.shape(), 0, count));
-  return ops::reshape(b, x, shape);
 }
 
 /// The row that each index addresses, once the data's indexed axes are merged.
@@ -90,7 +64,7 @@ Value row_positions(Builder& b, Value data, Value indices, int64_t batch_axes) {
 Value import_gather_nd(Site& n) {
   const int64_t batch_axes = n.integer("batch_dims");
   const Value rows = row_positions(n.b, n[0], n[1], batch_axes);
-  return ops::gather(n.b, merge_leading(n.b, n[0], batch_axes + n[1].size(-1)), rows, 0);
+  return ops::gather(n.b, ops::merge_leading(n.b, n[0], batch_axes + n[1].size(-1)), rows, 0);
 }
 
 Value pick(Builder& b, Value x, int64_t axis, const Ints& indices) {
@@ -190,7 +164,7 @@ Value scatter(Site& n, int64_t depth, Value positions) {
     for (const Ints& indices : *box) sizes.push_back(std::ssize(indices));
     return overwrite_box(n.b, data, *box, 0, ops::reshape(n.b, n[2], with_row_shape(sizes)));
   }
-  const Value rows = merge_leading(n.b, data, depth);
+  const Value rows = ops::merge_leading(n.b, data, depth);
   const Value updates = ops::reshape(n.b, n[2], with_row_shape({std::ssize(targets)}));
   if (reduction == "none") return ops::reshape(n.b, overwrite(n.b, rows, 0, targets, updates), data.shape());
   using enum ops::Binary::Kind;
@@ -201,7 +175,8 @@ Value scatter(Site& n, int64_t depth, Value positions) {
 Value constant_indices(Site& n) { return n.b.constant(n.constant(1, "the indices of a scatter")); }
 
 Value import_scatter_elements(Site& n) {
-  return scatter(n, n[0].rank(), element_positions(n.b, n[0].shape(), constant_indices(n), n.axis(0)));
+  const Value indices = from_start(n.b, constant_indices(n), n[0].size(n.axis(0)));
+  return scatter(n, n[0].rank(), ops::element_positions(n.b, n[0].shape(), indices, n.axis(0)));
 }
 
 Value import_scatter_nd(Site& n) {
@@ -214,7 +189,7 @@ Value import_compress(Site& n) {
   Ints kept = counting(0, std::ssize(condition));
   std::erase_if(kept, [&](int64_t i) { return condition[i] == 0; });
   if (n.has_attribute("axis")) return pick(n.b, n[0], n.axis(0), kept);
-  return pick(n.b, merge_leading(n.b, n[0], n[0].rank()), 0, kept);
+  return pick(n.b, ops::merge_leading(n.b, n[0], n[0].rank()), 0, kept);
 }
 
 Value import_one_hot(Site& n) {
@@ -234,7 +209,7 @@ Value import_trilu(Site& n) {
   const Value x = n.ranked(0, 2, limits::kRank);
   const Shape matrix{x.size(-2), x.size(-1)};
   const Value diagonal =
-      ops::sub(n.b, positions_along(n.b, matrix, 1, DType::i64), positions_along(n.b, matrix, 0, DType::i64));
+      ops::sub(n.b, ops::positions_along(n.b, matrix, 1, DType::i64), ops::positions_along(n.b, matrix, 0, DType::i64));
   const Value k = n.has(1) ? ops::reshape(n.b, ops::cast(n.b, n[1], DType::i64), {}) : ops::int_constant(n.b, {}, {0});
   const auto side = n.flag("upper", true) ? ops::Binary::Kind::greater_equal : ops::Binary::Kind::less_equal;
   return ops::select(n.b, ops::binary(n.b, side, diagonal, k), x, ops::scalar_like(n.b, x, 0));
@@ -258,8 +233,7 @@ Value import_reverse_sequence(Site& n) {
 constexpr OperatorRow kIndexingRows[] = {
     {"Compress", 9, "input:M condition:B", "axis:int", import_compress, "constant condition"},
     {"Gather", 1, "data:M indices:I", "axis:int", import_gather},
-    {"GatherElements", 11, "data:M indices:I", "axis:int",
-     [](Site& n) { return gather_elements(n.b, n[0], n[1], n.axis(0)); }},
+    {"GatherElements", 11, "data:M indices:I", "axis:int", import_gather_elements},
     {"GatherND", 11, "data:M indices:I", "batch_dims:int@12-", import_gather_nd},
     {"OneHot", 9, "indices:U depth:U values:T", "axis:int", import_one_hot},
     {"ReverseSequence", 10, "input:M sequence_lens:I", "batch_axis:int time_axis:int", import_reverse_sequence,
@@ -274,8 +248,11 @@ constexpr OperatorRow kIndexingRows[] = {
 
 }  // namespace
 
-Value gather_elements(Builder& b, Value data, Value indices, int64_t axis) {
-  return ops::gather(b, merge_leading(b, data, data.rank()), element_positions(b, data.shape(), indices, axis), 0);
+bool is_found_index(Value indices) {
+  while (indices.made_by<ops::Cast>() != nullptr || indices.made_by<ops::Reshape>() != nullptr) {
+    indices = indices.producer()->inputs.front();
+  }
+  return indices.made_by<ops::ArgReduce>() != nullptr;
 }
 
 OperatorRows indexing_operators() { return kIndexingRows; }

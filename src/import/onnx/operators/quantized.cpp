@@ -15,6 +15,11 @@ Quant expressible_quant(const Site& n, Value x, Value scale, Value zero_point, i
   if (scale.constant() == nullptr || (zero_point && zero_point.constant() == nullptr) || n.integer("block_size") != 0)
     return {};
   Quant quant{scale.constant()->to_floats()};
+  if (!std::ranges::all_of(quant.scales, [](float each) { return std::isfinite(each); })) {
+    throw error("bad-scale", "the scale is infinite or NaN, so the model computes NaN from here on")
+        .note("quantizers write this for a tensor that holds infinity, such as an attention mask")
+        .help("give firn the float model with --calibrate, or leave this tensor out when you quantize");
+  }
   const Ints zero_points = zero_point ? zero_point.constant()->to_ints() : Ints{0};
   const size_t count = std::max(quant.scales.size(), zero_points.size());
   if (quant.scales.size() == 1) quant.scales.assign(count, float{quant.scales.front()});
@@ -23,7 +28,7 @@ Quant expressible_quant(const Site& n, Value x, Value scale, Value zero_point, i
   } else {
     quant.zero_points.assign(zero_points.begin(), zero_points.end());
   }
-  if (!std::ranges::all_of(quant.scales, [](float each) { return std::isfinite(each) && each > 0; })) return {};
+  if (!std::ranges::all_of(quant.scales, [](float each) { return each > 0; })) return {};
   if (!quant.per_axis()) return quant;
   quant.axis = normalize_axis(axis, x.rank());
   return x.constant() != nullptr && scale.rank() <= 1 ? quant : Quant{};

@@ -132,7 +132,7 @@ class RecurrentNode {
 
   void make_mask() {
     if (!n_.has(4)) return;
-    const Value steps = positions_along(n_.b, {input_.size(0), 1}, 0, n_[4].dtype());
+    const Value steps = ops::positions_along(n_.b, {input_.size(0), 1}, 0, n_[4].dtype());
     const Value mask = ops::binary(n_.b, ops::Binary::Kind::less, steps, n_[4]);
     if (mask.constant() == nullptr || std::ranges::count(mask.constant()->to_ints(), 0) > 0) mask_ = mask;
   }

@@ -58,34 +58,14 @@ Value import_cum_sum(Site& n) {
   return n.b.add(ops::CumSum{axis, n.flag("exclusive"), n.flag("reverse")}, {n[0]});
 }
 
-Value is_at(Builder& b, Value x, int64_t axis, Value index) {
-  return ops::binary(b, ops::Binary::Kind::equal, index, positions_along(b, x.shape(), axis, DType::i32));
-}
-
 Value hardmax(Builder& b, Value x, int64_t axis) {
-  return ops::cast(b, is_at(b, x, axis, ops::arg_reduce(b, true, x, axis, true)), DType::f32);
+  return ops::cast(b, ops::one_hot(b, ops::arg_reduce(b, true, x, axis, false), x.size(axis), axis), DType::f32);
 }
 
-/// Finds the greatest element k times, and strikes it out each time.
 Items import_top_k(Site& n) {
-  constexpr int64_t kMostFound = 256;
-  const int64_t axis = n.axis(-1);
   const int64_t k = n.has(1) ? n.constant_int(1, "k") : n.integer("k");
-  if (k < 1 || k > n[0].size(axis)) throw invalid("k is {}, but the axis has {} elements", k, n[0].size(axis));
-  if (k > kMostFound || !n[0].type().is_float()) {
-    throw unsupported(fmt::format("TopK of integers, or with k over {}", kMostFound),
-                      "cut it off with --outputs and sort in the firmware");
-  }
-  Value left = n.flag("largest", true) ? n[0] : ops::unary(n.b, ops::Unary::Kind::neg, n[0]);
-  // Minus infinity is kept for what is struck out.
-  left = ops::binary(n.b, ops::Binary::Kind::max, left, std::numeric_limits<float>::lowest());
-  Values found;
-  for (int64_t i = 0; i < k; ++i) {
-    found.push_back(ops::arg_reduce(n.b, true, left, axis, true));
-    left = ops::select(n.b, is_at(n.b, left, axis, found.back()), ops::scalar_like(n.b, left, -INFINITY), left);
-  }
-  const Value indices = ops::concat(n.b, found, axis);
-  return items_of({gather_elements(n.b, n[0], indices, axis), ops::cast(n.b, indices, DType::i64)});
+  const ops::TopElements top = ops::top_k(n.b, n[0], k, n.axis(-1), n.flag("largest", true));
+  return items_of({top.values, ops::cast(n.b, top.indices, DType::i64)});
 }
 
 template <bool kLog>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "import/onnx/table.h"
+#include "ops/compose.h"
 
 namespace firn::onnx_import {
 
@@ -39,8 +40,8 @@ Value over_softmax_axes(Site& n, Value x, int64_t opset, Value (*function)(Build
 Value activate(Builder& b, std::string_view name, Value x, std::optional<float> alpha, std::optional<float> beta);
 Value swish(Builder& b, Value x, float alpha);
 
-/// data[..., indices[...], ...] along `axis`, element by element.
-Value gather_elements(Builder& b, Value data, Value indices, int64_t axis);
+/// Whether these indices come from an ArgMax or ArgMin, which gives no negative ones.
+bool is_found_index(Value indices);
 /// x with the stored value `value` added at both ends of one axis.
 Value pad_axis(Builder& b, Value x, int64_t axis, int64_t before, int64_t after, float value);
 

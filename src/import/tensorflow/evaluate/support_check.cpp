@@ -14,8 +14,14 @@ std::string advice_on(const Operation& node) {
     return "this is the input pipeline; cut it off with --inputs, naming the tensor that the network reads";
   }
   if (node.is({"DecodeWav", "AudioSpectrogram", "Mfcc", "RFFT", "DecodeJpeg", "DecodePng", "ParseExample",
-               "ParseExampleV2"})) {
+               "ParseExampleV2", "Real", "Imag", "Complex", "ComplexAbs"})) {
     return "do this preprocessing in the firmware, and start the graph after it with --inputs and --shape";
+  }
+  // Keras names the nodes of its augmentation layers after them: random_flip, random_rotation and so on.
+  const bool is_in_random_scope = node.name.find("/random_") < node.name.rfind('/');
+  if (is_in_random_scope && (!is_random(node) || node.op.starts_with("Stateless"))) {
+    return "model.export() leaves Keras's augmentation layers on; give firn the .keras file, or export a function "
+           "that calls the model with training=False";
   }
   if (is_random(node))
     return "inference must be deterministic; if a flag turns this off, give it with --set NAME=VALUE";

@@ -1,5 +1,7 @@
 // Arithmetic, activations and comparisons.
+#include <algorithm>
 #include <limits>
+#include <set>
 
 #include "import/tensorflow/operators/rules.h"
 
@@ -100,6 +102,38 @@ Results select(const Call& c) {
   return ops::select(c.b, ops::reshape(c.b, c.in(0), shape), c.in(1), c.in(2));
 }
 
+// Keras 3's argmax and argmin read each element's sign bit, as bitcast(x) & INT32_MIN. The IR has no operators on
+// bits, so these two rules accept that pair alone, and the first does the work of both.
+
+Results bitcast(const Call& c) {
+  const Value x = c.in(0);
+  if (!x.type().is_float() || c.attributes().type("type", DataType::invalid) != DataType::i32 ||
+      c.attributes().type("T", DataType::invalid) != DataType::f32) {
+    throw unsupported_use("a Bitcast other than from float32 to int32");
+  }
+  if (x.constant() != nullptr) return c.b.constant(x.constant()->viewed_as({DType::i32, x.shape()}));
+  std::set<std::string_view> readers;
+  for (NodeId id = 0; id < c.graph.size(); ++id) {
+    const auto is_this = [&](Ref input) { return &c.graph[input] == &c.node; };
+    if (std::ranges::any_of(c.graph[id].inputs, is_this)) readers.insert(c.graph[id].op);
+  }
+  if (readers != std::set<std::string_view>{"BitwiseAnd"}) throw unsupported_use("a Bitcast, except to read the sign");
+  // The reciprocal shows the sign of a zero.
+  const Value either = ops::binary(c.b, BinaryKind::min, x, ops::div(c.b, 1.0, x));
+  const Value is_negative = ops::cast(c.b, ops::binary(c.b, BinaryKind::less, either, 0.0), DType::i32);
+  return ops::mul(c.b, is_negative, double{INT32_MIN});
+}
+
+Results bitwise_and(const Call& c) {
+  const Tensor* mask = c.in(1).constant();
+  if (c.graph[c.node.input(0)].op != "Bitcast" || mask == nullptr || mask->rank() != 0 ||
+      mask->to_ints() != Shape{INT32_MIN}) {
+    throw unsupported_use("a BitwiseAnd, except to read a float's sign");
+  }
+  if (c.in(0).constant() == nullptr) return c.in(0);
+  return ops::mul(c.b, ops::cast(c.b, ops::binary(c.b, BinaryKind::less, c.in(0), 0.0), DType::i32), c.in(1));
+}
+
 Results cast(const Call& c) { return ops::cast(c.b, c.in(0), c.dtype("DstT", DataType::invalid)); }
 
 }  // namespace
@@ -116,6 +150,8 @@ RuleTable elementwise_rules() {
       {"Atan2", binary_rule<BinaryKind::atan2>},
       {"BiasAdd", bias_add},
       {"BiasAddV1", bias_add},
+      {"Bitcast", bitcast},
+      {"BitwiseAnd", bitwise_and},
       {"Cast", cast},
       {"Ceil", unary_rule<UnaryKind::ceil>},
       {"ClipByValue", clip_by_value},

@@ -1,22 +1,13 @@
 // Operators that pick parts of a tensor.
 #include <algorithm>
 #include <bit>
-#include <numeric>
 
 #include "import/tensorflow/operators/rules.h"
+#include "ops/compose.h"
 #include "support/limits.h"
 
 namespace firn::tensorflow {
 namespace {
-
-/// The integers from 0, along `axis` of a tensor whose other sizes are 1.
-Value positions(Builder& b, int64_t count, int64_t axis, int64_t rank, DType dtype) {
-  Shape shape(rank, 1);
-  shape[axis] = count;
-  std::vector<int64_t> values(element_count(shape));
-  std::iota(values.begin(), values.end(), 0);
-  return ops::int_constant(b, shape, values, dtype);
-}
 
 Results slice(const Call& c) {
   const Shape starts = c.ints(1, "the slice's start");
@@ -131,60 +122,49 @@ Results roll(const Call& c) {
   const Axes axes = c.ints(2, "the axes");
   if (shifts.size() != axes.size()) throw invalid_node("each axis needs one shift");
   Value x = c.in(0);
-  for (size_t i = 0; i < axes.size() && x.type().count() > 0; ++i) {
-    const int64_t size = x.size(axes[i]);
-    const int64_t cut = (size - shifts[i] % size) % size;
-    x = ops::concat(c.b, {ops::slice(c.b, x, axes[i], cut, size), ops::slice(c.b, x, axes[i], 0, cut)}, axes[i]);
-  }
+  for (size_t i = 0; i < axes.size(); ++i) x = ops::roll(c.b, x, axes[i], shifts[i]);
   return x;
-}
-
-/// Gathers along the first `count` axes of `data` as if they were one.
-Value gather_flat(Builder& b, Value data, int64_t count, Value indices) {
-  Shape shape(data.shape().begin() + count, data.shape().end());
-  shape.insert(shape.begin(), element_count(Shape(data.shape().begin(), data.shape().begin() + count)));
-  return ops::gather(b, ops::reshape(b, data, shape), indices, 0);
 }
 
 Results gather(const Call& c) {
   const Value data = c.in(0);
-  Value indices = c.in(1);
+  const Value indices = c.in(1);
   const int64_t axis = c.node.op == "Gather" ? 0 : normalize_axis(c.integer(2, "the axis"), data.rank());
   int64_t batch_axes = c.attributes().integer("batch_dims");
   if (batch_axes < 0) batch_axes += indices.rank();
   if (batch_axes == 0) return ops::gather(c.b, data, indices, axis);
-  if (batch_axes != axis || batch_axes > indices.rank()) throw unsupported_use("a batched gather along a later axis");
-  int64_t stride = data.size(axis);
-  for (int64_t batch = axis; batch-- > 0; stride *= data.size(batch)) {
-    const Value rows = positions(c.b, data.size(batch), batch, indices.rank(), indices.dtype());
-    if (data.size(batch) > 1) indices = ops::add(c.b, indices, ops::mul(c.b, rows, static_cast<double>(stride)));
-  }
-  return gather_flat(c.b, data, axis + 1, indices);
+  if (batch_axes != axis) throw unsupported_use("a batched gather along a later axis");
+  return ops::batched_gather(c.b, data, indices, axis);
 }
 
-Results gather_nd(const Call& c) {
-  const Value data = c.in(0);
-  const int64_t depth = c.in(1).size(-1);
-  if (depth < 1 || depth > data.rank()) throw invalid_node("the indices do not fit the tensor's rank");
-  Value flat = ops::take(c.b, c.in(1), -1, 0);
-  for (int64_t axis = 1; axis < depth; ++axis) {
-    flat = ops::add(c.b, ops::mul(c.b, flat, static_cast<double>(data.size(axis))), ops::take(c.b, c.in(1), -1, axis));
-  }
-  return gather_flat(c.b, data, depth, flat);
-}
+Results gather_nd(const Call& c) { return ops::gather_nd(c.b, c.in(0), c.in(1)); }
 
 Results one_hot(const Call& c) {
-  const int64_t rank = c.in(0).rank() + 1;
-  const int64_t axis = normalize_axis(c.attributes().integer("axis", -1), rank);
-  const Value indices = ops::unsqueeze(c.b, ops::cast(c.b, c.in(0), DType::i32), {axis});
-  const Value classes = positions(c.b, c.integer(1, "the depth"), axis, rank, DType::i32);
-  return ops::select(c.b, ops::binary(c.b, ops::Binary::Kind::equal, indices, classes), c.in(2), c.in(3));
+  const Value indices = ops::cast(c.b, c.in(0), DType::i32);
+  const Value hits = ops::one_hot(c.b, indices, c.integer(1, "the depth"), c.attributes().integer("axis", -1));
+  return ops::select(c.b, hits, c.in(2), c.in(3));
+}
+
+/// The later versions also make matrices that are not square.
+Results matrix_diag(const Call& c) {
+  const Value square = ops::diagonal_matrix(c.b, c.in(0));
+  if (c.node.op == "MatrixDiag") return square;
+  if (c.ints(1, "the diagonal's offset") != Shape{0} || c.real(4, "the padding") != 0) {
+    throw unsupported_use("a matrix with more than its main diagonal set");
+  }
+  const auto extra = [&](size_t input) {
+    return std::clamp<int64_t>(c.integer(input, "the matrix's size"), square.size(-1), INT32_MAX) - square.size(-1);
+  };
+  ops::Pad zeros{Shape(square.rank()), Shape(square.rank())};
+  zeros.after[square.rank() - 2] = extra(2);
+  zeros.after.back() = extra(3);
+  return ops::pad(c.b, square, zeros);
 }
 
 Results band_part(const Call& c) {
   const Value x = c.in(0);
-  const Value rows = positions(c.b, x.size(-2), 0, 2, DType::i32);
-  const Value below_diagonal = ops::sub(c.b, rows, positions(c.b, x.size(-1), 1, 2, DType::i32));
+  const Value rows = ops::positions_along(c.b, {x.size(-2), 1}, 0, DType::i32);
+  const Value below_diagonal = ops::sub(c.b, rows, ops::positions_along(c.b, {x.size(-1)}, 0, DType::i32));
   const auto within = [&](Value distance, size_t input) {
     const int64_t width = c.integer(input, "the band's width");
     const int64_t most = width < 0 ? INT32_MAX : std::min<int64_t>(width, INT32_MAX);
@@ -199,12 +179,21 @@ Results band_part(const Call& c) {
 
 RuleTable indexing_rules() {
   return {
-      {"Gather", gather},         {"GatherNd", gather_nd},
-      {"GatherV2", gather},       {"MatrixBandPart", band_part},
-      {"OneHot", one_hot},        {"ReverseSequence", reverse_sequence},
-      {"ReverseV2", reverse},     {"Roll", roll},
-      {"Slice", slice},           {"Split", split_evenly},
-      {"SplitV", split_by_sizes}, {"StridedSlice", strided_slice},
+      {"Gather", gather},
+      {"GatherNd", gather_nd},
+      {"GatherV2", gather},
+      {"MatrixBandPart", band_part},
+      {"MatrixDiag", matrix_diag},
+      {"MatrixDiagV2", matrix_diag},
+      {"MatrixDiagV3", matrix_diag},
+      {"OneHot", one_hot},
+      {"ReverseSequence", reverse_sequence},
+      {"ReverseV2", reverse},
+      {"Roll", roll},
+      {"Slice", slice},
+      {"Split", split_evenly},
+      {"SplitV", split_by_sizes},
+      {"StridedSlice", strided_slice},
       {"Unpack", unpack},
   };
 }

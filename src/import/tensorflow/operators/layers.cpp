@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "import/tensorflow/operators/rules.h"
+#include "ops/compose.h"
 
 namespace firn::tensorflow {
 namespace {
@@ -26,11 +27,12 @@ std::pair<int64_t, int64_t> spatial_pair(const Call& c, Shape values, std::strin
 }
 
 /// `image` is the channels-last shape that the window slides over.
-ops::Window window_of(const Call& c, const Shape& image, std::pair<int64_t, int64_t> size, const Shape& strides) {
+ops::Window window_of(const Call& c, const Shape& image, std::pair<int64_t, int64_t> size, const Shape& strides,
+                      std::string_view dilations = "dilations") {
   ops::Window window;
   std::tie(window.y.size, window.x.size) = size;
   std::tie(window.y.stride, window.x.stride) = spatial_pair(c, strides, "strides");
-  std::tie(window.y.dilation, window.x.dilation) = spatial_pair(c, c.attributes().integers("dilations"), "dilations");
+  std::tie(window.y.dilation, window.x.dilation) = spatial_pair(c, c.attributes().integers(dilations), dilations);
   const std::string padding = c.attributes().text("padding");
   if (padding == "SAME") return window.padded_same(image);
   if (padding == "VALID") return window;
@@ -98,6 +100,54 @@ Results pool(const Call& c) {
   const Shape strides = as_inputs ? c.ints(2, "the strides") : c.attributes().integers("strides");
   const ops::Window window = window_of(c, image.shape(), spatial_pair(c, size, "windows"), strides);
   return c.in_node_layout(c.b.add(ops::Pool{kind, window}, {image}));
+}
+
+Results image_patches(const Call& c) {
+  const Value image = require_rank_4(c.in(0), "the input");
+  const auto size = spatial_pair(c, c.attributes().integers("ksizes"), "windows");
+  return ops::image_patches(c.b, image, window_of(c, image.shape(), size, c.attributes().integers("strides"), "rates"));
+}
+
+/// The depth's, the height's and the width's entry of an attribute with one for each axis of a volume.
+Shape spatial_triple(const Call& c, std::string_view attribute) {
+  Shape values = c.attributes().integers(attribute);
+  if (values.empty()) return {1, 1, 1};
+  if (values.size() != 5) throw invalid_node(fmt::format("the {} must be five numbers", attribute));
+  const auto depth = values.begin() + (c.channels_first() ? 2 : 1);
+  const int64_t along_depth = *depth;
+  values.erase(depth);
+  if (along_depth < 1 || along_depth > kLargestWindowStep) throw invalid_node("a window's depth is out of range");
+  const auto [along_height, along_width] = spatial_pair(c, values, attribute);
+  return {along_depth, along_height, along_width};
+}
+
+/// Along the depth, and over a plane, of [N, D, H, W, C].
+std::pair<ops::WindowAxis, ops::Window> volume_window(const Call& c, Value volume, const Shape& size) {
+  const Shape strides = spatial_triple(c, "strides");
+  const Shape dilations = spatial_triple(c, "dilations");
+  const std::string padding = c.attributes().text("padding");
+  if (padding != "SAME" && padding != "VALID") throw invalid_node("the padding is not SAME or VALID");
+  const auto along = [&](int64_t axis) {
+    const ops::WindowAxis window{size[axis], strides[axis], dilations[axis]};
+    return padding == "SAME" ? window.padded_same(volume.size(axis + 1)) : window;
+  };
+  return {along(0), {along(1), along(2)}};
+}
+
+/// The filter is [KD, KH, KW, C / groups, O].
+Results conv_3d(const Call& c) {
+  const Value volume = c.channels_last(0);
+  const Value filter = ops::transpose(c.b, c.in(1), {4, 0, 1, 2, 3});
+  const auto [depth, window] = volume_window(c, volume, {filter.size(1), filter.size(2), filter.size(3)});
+  const int64_t groups = volume.size(-1) / std::max<int64_t>(filter.size(4), 1);
+  return c.in_node_layout(ops::conv_3d(c.b, volume, filter, {}, depth, window, std::max<int64_t>(groups, 1)));
+}
+
+template <ops::Pool::Kind kind>
+Results pool_3d(const Call& c) {
+  const Value volume = c.channels_last(0);
+  const auto [depth, window] = volume_window(c, volume, spatial_triple(c, "ksize"));
+  return c.in_node_layout(ops::pool_3d(c.b, kind, volume, depth, window));
 }
 
 template <ops::Resize::Kind kind>
@@ -200,11 +250,15 @@ Results batch_to_space(const Call& c) {
 RuleTable layer_rules() {
   return {
       {"AvgPool", pool<ops::Pool::Kind::average>},
+      {"AvgPool3D", pool_3d<ops::Pool::Kind::average>},
       {"BatchToSpaceND", batch_to_space},
       {"Conv2D", conv},
       {"Conv2DBackpropInput", transpose_conv},
+      {"Conv3D", conv_3d},
       {"DepthwiseConv2dNative", conv},
+      {"ExtractImagePatches", image_patches},
       {"MaxPool", pool<ops::Pool::Kind::max>},
+      {"MaxPool3D", pool_3d<ops::Pool::Kind::max>},
       {"MaxPoolV2", pool<ops::Pool::Kind::max>},
       {"ResizeBilinear", resize<ops::Resize::Kind::bilinear>},
       {"ResizeNearestNeighbor", resize<ops::Resize::Kind::nearest>},

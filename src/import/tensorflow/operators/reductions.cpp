@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "import/tensorflow/operators/rules.h"
+#include "ops/compose.h"
 
 namespace firn::tensorflow {
 namespace {
@@ -25,10 +26,8 @@ Results arg_reduce(const Call& c) {
 }
 
 Results top_k(const Call& c) {
-  if (c.integer(1, "k") != 1) throw unsupported_use("the top k elements for k other than 1");
-  const Value index = ops::arg_reduce(c.b, true, c.in(0), -1, true);
-  return Values{ops::reduce(c.b, ReduceKind::max, c.in(0), {-1}, true),
-                ops::cast(c.b, index, c.dtype("index_type", DataType::i32))};
+  const ops::TopElements top = ops::top_k(c.b, c.in(0), c.integer(1, "k"), -1);
+  return Values{top.values, ops::cast(c.b, top.indices, c.dtype("index_type", DataType::i32))};
 }
 
 Results cumsum(const Call& c) {

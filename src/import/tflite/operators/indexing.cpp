@@ -1,9 +1,9 @@
 // Operators that pick elements by position.
 #include <algorithm>
 #include <limits>
-#include <numeric>
 
 #include "import/tflite/call.h"
+#include "ops/compose.h"
 #include "support/limits.h"
 
 namespace firn::tflite {
@@ -61,12 +61,6 @@ Values import_strided_slice(Call& call) {
   return {ops::reshape(call.b, x, shape)};
 }
 
-Value counting(Builder& b, int64_t count, int64_t step, DType dtype) {
-  std::vector<int64_t> values(element_count({count}));
-  for (int64_t i = 0; i < count; ++i) values[i] = i * step;
-  return ops::int_constant(b, {count}, values, dtype);
-}
-
 Values import_gather(Call& call) {
   Builder& b = call.b;
   if (call.declared().is_float()) call.use_floats();
@@ -75,31 +69,11 @@ Values import_gather(Call& call) {
   const int64_t axis = normalize_axis(call.options.axis, data.rank());
   const int64_t shared = call.options.batch_axes + (call.options.batch_axes < 0 ? indices.rank() : 0);
   if (shared == 0) return {ops::gather(b, data, indices, axis)};
-  if (shared != axis || shared > indices.rank())
-    throw unsupported_form("a gather with axes between the batch and the index");
-  // All batches as one list of rows, each batch with its own first row.
-  const int64_t batches = element_count({data.shape().begin(), data.shape().begin() + axis});
-  const Value firsts = ops::reshape(b, counting(b, batches, data.size(axis), indices.dtype()), {batches, 1});
-  const Value rows = ops::reshape(b, ops::add(b, ops::reshape(b, indices, {batches, -1}), firsts), indices.shape());
-  Shape shape(data.shape().begin() + axis, data.shape().end());
-  shape[0] *= batches;
-  return {ops::gather(b, ops::reshape(b, data, shape), rows, 0)};
+  if (shared != axis) throw unsupported_form("a gather with axes between the batch and the index");
+  return {ops::batched_gather(b, data, indices, axis)};
 }
 
-Values import_gather_nd(Call& call) {
-  Builder& b = call.b;
-  const Value data = call.in(0);
-  const Value indices = call.raw(1);
-  const int64_t depth = indices.size(-1);
-  if (depth < 1 || depth > data.rank()) throw malformed("indices of length {} do not fit rank {}", depth, data.rank());
-  Value row = ops::take(b, indices, -1, 0);
-  for (int64_t i = 1; i < depth; ++i) {
-    row = ops::add(b, ops::mul(b, row, static_cast<double>(data.size(i))), ops::take(b, indices, -1, i));
-  }
-  Shape shape(data.shape().begin() + depth - 1, data.shape().end());
-  shape[0] = -1;
-  return {ops::gather(b, ops::reshape(b, data, shape), row, 0)};
-}
+Values import_gather_nd(Call& call) { return {ops::gather_nd(call.b, call.in(0), call.raw(1))}; }
 
 Values import_embedding_lookup(Call& call) {
   if (call.declared().is_float()) call.use_floats();
@@ -107,11 +81,21 @@ Values import_embedding_lookup(Call& call) {
 }
 
 Values import_one_hot(Call& call) {
-  Builder& b = call.b;
-  const Value indices = call.raw(0);
-  const Value classes = counting(b, call.integer(1, "depth"), 1, indices.dtype());
-  const Value hits = ops::binary(b, ops::Binary::Kind::equal, ops::unsqueeze(b, indices, {-1}), classes);
-  return {ops::move_axis(b, ops::select(b, hits, call.in(2), call.in(3)), -1, call.options.axis)};
+  const Value hits = ops::one_hot(call.b, call.raw(0), call.integer(1, "depth"), call.options.axis);
+  return {ops::select(call.b, hits, call.in(2), call.in(3))};
+}
+
+Values import_matrix_diag(Call& call) { return {ops::diagonal_matrix(call.b, call.in(0))}; }
+
+Values import_top_k(Call& call) {
+  if (call.result_count() != 2) throw malformed("it has {} results, not 2", call.result_count());
+  call.use_floats();
+  const Value x = call.in(0);
+  const int64_t k = call.integer(1, "k");
+  if (k > ops::kMostTopElements || !x.type().is_float())
+    throw unsupported_form(fmt::format("the top k of integers, or with k over {}", ops::kMostTopElements));
+  const ops::TopElements top = ops::top_k(call.b, x, k, -1);
+  return {top.values, ops::cast(call.b, top.indices, call.declared(1).dtype)};
 }
 
 Value with_block(Builder& b, Value x, Value block, const Shape& starts, int64_t axis) {
@@ -138,9 +122,11 @@ void add_indexing(Handlers& handlers) {
   handlers[EMBEDDING_LOOKUP] = import_embedding_lookup;
   handlers[GATHER] = import_gather;
   handlers[GATHER_ND] = import_gather_nd;
+  handlers[MATRIX_DIAG] = import_matrix_diag;
   handlers[ONE_HOT] = import_one_hot;
   handlers[SLICE] = import_slice;
   handlers[STRIDED_SLICE] = import_strided_slice;
+  handlers[TOPK_V2] = import_top_k;
 }
 
 }  // namespace firn::tflite
