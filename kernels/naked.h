@@ -4,7 +4,20 @@
 
 #include "common.h"
 
-#define FIRN_NAKED static __attribute__((naked, noinline, no_instrument_function))
+/* Compilers put stack canaries and coverage counters even into naked functions, where they overwrite the arguments. */
+#if __has_attribute(no_stack_protector)
+#define FIRN_NO_CANARY no_stack_protector,
+#elif defined(__SSP_ALL__)
+#define FIRN_NO_CANARY optimize("no-stack-protector"),
+#else
+#define FIRN_NO_CANARY
+#endif
+#if __has_attribute(no_profile_instrument_function)
+#define FIRN_NO_COUNTERS no_profile_instrument_function,
+#else
+#define FIRN_NO_COUNTERS
+#endif
+#define FIRN_NAKED static __attribute__((FIRN_NO_CANARY FIRN_NO_COUNTERS naked, noinline, no_instrument_function))
 #define FIRN_UNUSED __attribute__((unused))
 #define FIRN_QUOTE(text) #text
 #define FIRN_TEXT(macro) "(" FIRN_QUOTE(macro) ")"

@@ -9,6 +9,7 @@
 #include "emit_c/random_layers.h"
 #include "ir/interpreter.h"
 #include "ops/build.h"
+#include "support/process.h"
 #include "support/text.h"
 
 namespace firn::testing {
@@ -174,6 +175,32 @@ TEST(Int8Builds, WithEitherCompilerAtEveryLevel) {
     expect_evaluators_bytes(random, {.target = *c::find_target(build[0])},
                             {.compiler = build[1], .flags = {build[2], "-fno-omit-frame-pointer"}});
   }
+}
+
+// Zephyr's stack canaries use the first flag.
+TEST(Int8Builds, NoFlagPutsCodeBeforeAnAssemblyKernel) {
+  RandomLayers random(seed_for("instrumented"));
+  keep_one_of_each(random);
+  const c::Program program =
+      c::emit(random.builder().finish(), {.name = "net", .target = *c::find_target("cortex-m4")});
+  const TemporaryFolder folder;
+  folder.write("net.h", program.header);
+  folder.write("net.c", program.source);
+  const ProcessResult assembly =
+      run_process({"arm-none-eabi-gcc", "-mcpu=cortex-m4", "-mthumb", "-fstack-protector-all", "--coverage",
+                   "-finstrument-functions", "-S", "net.c", "-o", "-"},
+                  folder.path());
+  int kernels = 0;
+  bool before_kernel = false;
+  for (const std::string& line : split(assembly.output, '\n')) {
+    if (line.find("@ Naked Function") != std::string::npos) {
+      ++kernels;
+      before_kernel = true;
+    }
+    if (line.ends_with("\"net.c\" 1")) before_kernel = false;
+    EXPECT_FALSE(before_kernel && !line.starts_with("\t@") && !line.starts_with("\t.")) << line;
+  }
+  EXPECT_GT(kernels, 0) << assembly.output.substr(0, 1000);
 }
 
 }  // namespace
