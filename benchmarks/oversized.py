@@ -122,7 +122,7 @@ def keras_archive_members() -> str:
 
 @case
 def keras_json_values() -> str:
-    return compiled(write_zip("m.keras", {"config.json": [b"[", *[b"{}," * MIB] * 100, b"0]"]}))
+    return compiled(write_zip("m.keras", {"config.json": [b"[", *[b"{}," * MIB] * 20, b"0]"]}))
 
 
 @case
@@ -187,10 +187,11 @@ def tflite_shared_buffer() -> str:
 
 
 @case
-def live_tensors() -> str:
-    count = 100
+def arena_size() -> str:
+    count = 8
     nodes = chain("Tanh", count) + [make_node("Max", [f"v{k + 1}" for k in range(count)], ["y"])]
-    return compiled(write_onnx(nodes, LARGE))
+    nodes.append(make_node("Min", [f"v{k + 1}" for k in range(count)], ["z"]))
+    return compiled(write_onnx([*nodes, make_node("Sub", ["y", "z"], ["d"])], LARGE))
 
 
 # Nodes and nesting

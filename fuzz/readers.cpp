@@ -9,6 +9,7 @@
 
 #include "custom/registry.h"
 #include "data/samples.h"
+#include "driver/advice.h"
 #include "driver/commands.h"
 #include "driver/pipeline.h"
 #include "emit/tflm/emit_tflm.h"
@@ -145,7 +146,9 @@ bool Harness::accepts(std::string_view bytes) const {
     if (!diagnostics.has_errors()) throw std::logic_error("the reader gave up without an error");
   }
   for (const Diagnostic& message : diagnostics.all()) {
-    if (message.code == "internal") throw std::logic_error(message.render());
+    const bool lacks_advice =
+        message.severity == Severity::error && message.advice.empty() && driver::usual_advice(message.code).empty();
+    if (message.code == "internal" || lacks_advice) throw std::logic_error(message.render());
   }
   return !diagnostics.has_errors();
 }

@@ -27,7 +27,8 @@ class Harness {
  public:
   explicit Harness(const Reader& reader);
 
-  /// Whether the reader accepts `bytes`. A clean refusal gives false; an internal error or a foreign exception throws.
+  /// Whether the reader accepts `bytes`. A clean refusal gives false. An internal error, an error without
+  /// advice or a foreign exception throws.
   [[nodiscard]] bool accepts(std::string_view bytes) const;
 
  private:

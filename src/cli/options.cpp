@@ -81,7 +81,7 @@ Options model_options(driver::ModelRequest& model) {
               [&model](const std::string& text) { model.channels_last_io = text == "nhwc"; }),
        {"--host-memory", "SIZE", "The most memory that firn itself may take (default: 1.5G)",
         [&model](const std::string& text) { model.host_memory_bytes = parse_size(text); }},
-       {"--read-timeout", "SECONDS", "The most CPU time for reading the model (default: 15; 0: no limit)",
+       {"--read-timeout", "SECONDS", "The most CPU time for reading the model (default: 10; 0: no limit)",
         [&model](const std::string& text) { model.reading_seconds = parse_seconds(text); }}});
 }
 

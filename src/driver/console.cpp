@@ -2,6 +2,7 @@
 
 #include <ostream>
 
+#include "driver/advice.h"
 #include "support/text.h"
 
 namespace firn::driver {
@@ -57,6 +58,7 @@ void Console::flush_diagnostics() {
     }
     const bool about_the_model = message.severity == Severity::error || !message.place.empty();
     if (about_the_model) message.in(subject);
+    if (message.severity == Severity::error && message.advice.empty()) message.advice = usual_advice(message.code);
     // A file that is opened twice would warn twice.
     const auto [text, is_new] = shown_.insert(message.render(err_.colour));
     if (!is_new) continue;

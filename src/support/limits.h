@@ -20,6 +20,6 @@ inline constexpr int64_t kArenaBytes = int64_t{1} << 30;   // so that offsets fi
 
 // The defaults of support/ceilings.h. With the program's code and the C libraries' memory, firn stays under 2 GB.
 inline constexpr int64_t kMemoryBytes = int64_t{3} << 29;
-inline constexpr double kReadingSeconds = 15;
+inline constexpr double kReadingSeconds = 10;
 
 }  // namespace firn::limits
