@@ -25,7 +25,8 @@ void parallel_for(int64_t count, int threads, const std::function<void(int64_t)>
       }
     }
   };
-  static const int64_t kCores = std::thread::hardware_concurrency();
+  // Each thread holds a sample's activations, which count against the memory ceiling.
+  static const int64_t kCores = std::min(std::thread::hardware_concurrency(), 16U);
   std::vector<std::jthread> helpers;
   for (int64_t i = 1; i < std::min(count, threads > 0 ? threads : kCores); ++i) helpers.emplace_back(take_turns);
   take_turns();
