@@ -11,6 +11,7 @@
 #include "ir/interpreter.h"
 #include "ops/convert.h"
 #include "quantize/quantize.h"
+#include "support/messages.h"
 #include "support/process.h"
 
 namespace firn::custom {
@@ -21,24 +22,13 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using Changes = std::vector<std::pair<std::string, std::string>>;
 
-template <typename Work>
-std::string complaint(Work work) {
-  Diagnostics diagnostics;
-  try {
-    diagnostics.attempt([&] { work(diagnostics); });
-  } catch (const AlreadyReported&) {
-    EXPECT_TRUE(diagnostics.has_errors());
-  }
-  return diagnostics.render();
-}
-
 std::shared_ptr<const Registry> load(const Path& folder) {
   Diagnostics diagnostics;
   return std::make_shared<Registry>(Registry::load({folder}, diagnostics));
 }
 
 std::string load_complaint(const TemporaryFolder& folder) {
-  return complaint([&](Diagnostics& diagnostics) { Registry::load({folder.path()}, diagnostics); });
+  return messages_of([&](Diagnostics& diagnostics) { Registry::load({folder.path()}, diagnostics); });
 }
 
 /// Writes what `op new` gives, with the first of each text replaced in each file.
@@ -75,12 +65,12 @@ TEST(Scaffold, PassesItsOwnTestAndRuns) {
   EXPECT_EQ(build_and_run(folder, {"My_Gain_test.c"}).output, "float32: ok\nint8: ok\n");
   const Graph graph = one_call(load(folder.path())->find("My_Gain"), {DType::f32, {2}}, {{{"gain", integer(3)}}});
   EXPECT_THAT(evaluate(graph, {Tensor::from_floats({2}, {1, -2})})[0].to_floats(), ElementsAre(3, -6));
-  EXPECT_THAT(complaint([&](Diagnostics&) { scaffold("My_Gain", folder.path()); }), HasSubstr("exists already"));
+  EXPECT_THAT(messages_of([&](Diagnostics&) { scaffold("My_Gain", folder.path()); }), HasSubstr("exists already"));
 }
 
 TEST(Scaffold, RefusesReservedAndUnsafeNames) {
   const auto refusal = [](const std::string& name) {
-    return complaint([&](Diagnostics&) { scaffold(name, "unused"); });
+    return messages_of([&](Diagnostics&) { scaffold(name, "unused"); });
   };
   EXPECT_THAT(refusal("conv_2d"), HasSubstr("builtin operator CONV_2D"));
   EXPECT_THAT(refusal("SignalWindow"), HasSubstr("TFLM's own"));
@@ -149,7 +139,7 @@ TEST(Kernels, FailuresAreErrors) {
     const TemporaryFolder folder;
     write_operator(folder, "Op", changes);
     const Graph graph = one_call(load(folder.path())->find("Op"), {DType::f32, {1}}, {});
-    return complaint([&](Diagnostics&) { evaluate(graph, {Tensor::from_floats({1}, {1})}); });
+    return messages_of([&](Diagnostics&) { evaluate(graph, {Tensor::from_floats({1}, {1})}); });
   };
   EXPECT_THAT(run_with({{"gain * x[i];\n  return 0", "gain * x[i];\n  return 7"}}), HasSubstr("returned 7"));
   EXPECT_THAT(run_with({{"y[i] = gain * x[i]", "__builtin_trap()"}}), HasSubstr("crashed"));
@@ -196,7 +186,7 @@ TEST(MeanPool, TakesChannelsFirstFromOnnx) {
 TEST(MeanPool, RefusesNodesThatDoNotFit) {
   const auto definition = load("examples/meanpool")->find("MyNet_MeanPool");
   const auto refusal = [&](const Type& input, const Use& use) {
-    return complaint([&](Diagnostics&) { one_call(definition, input, use); });
+    return messages_of([&](Diagnostics&) { one_call(definition, input, use); });
   };
   const Type image{DType::i8, {1, 2, 2, 1}, Quant::uniform(1, 0)};
   EXPECT_THAT(refusal({DType::f32, {4}}, {}), HasSubstr("rank 4"));
@@ -258,7 +248,7 @@ TEST_F(EveryAttribute, SurvivesATfliteFile) {
   EXPECT_THAT(results[1].to_ints(), ElementsAre(1));
 
   op.version = 2;
-  EXPECT_THAT(complaint([&](Diagnostics& found) { import_tflite(model, {.custom_ops = registry}, found); }),
+  EXPECT_THAT(messages_of([&](Diagnostics& found) { import_tflite(model, {.custom_ops = registry}, found); }),
               HasSubstr("version 2 of My_Echo, but version 3"));
 }
 

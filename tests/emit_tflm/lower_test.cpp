@@ -11,6 +11,7 @@
 #include "import/tflite/import.h"
 #include "ir/interpreter.h"
 #include "ops/build.h"
+#include "support/messages.h"
 
 namespace firn::tflm {
 namespace {
@@ -19,12 +20,7 @@ using testing::AllOf;
 using testing::HasSubstr;
 
 tflite::Model lowered(const Graph& graph) {
-  Diagnostics diagnostics;
-  try {
-    return lower(graph, diagnostics);
-  } catch (const AlreadyReported&) {
-    throw std::runtime_error(diagnostics.render());
-  }
+  return result_of([&](Diagnostics& diagnostics) { return lower(graph, diagnostics); });
 }
 
 /// Integers must be equal, and floats near.

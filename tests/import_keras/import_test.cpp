@@ -9,6 +9,7 @@
 
 #include "data/npy.h"
 #include "ir/interpreter.h"
+#include "support/messages.h"
 
 namespace firn {
 namespace {
@@ -61,12 +62,7 @@ class Fixture {
 };
 
 Graph imported(const Path& path, const ImportOptions& options = {}) {
-  Diagnostics diagnostics;
-  try {
-    return import_keras(path, options, diagnostics);
-  } catch (const AlreadyReported&) {
-    throw std::runtime_error(diagnostics.render());
-  }
+  return result_of([&](Diagnostics& diagnostics) { return import_keras(path, options, diagnostics); });
 }
 
 /// The messages of a failed import; "" if it succeeds.

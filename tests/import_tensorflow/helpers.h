@@ -9,6 +9,7 @@
 #include "import/tensorflow/freeze.h"
 #include "import/tensorflow/import.h"
 #include "ir/interpreter.h"
+#include "support/messages.h"
 
 namespace firn::tensorflow_test {
 
@@ -23,18 +24,6 @@ struct Outcome {
   std::optional<Graph> graph;
   std::string messages;
 };
-
-/// Runs `work(diagnostics)` and returns all that it reports or throws.
-template <typename Work>
-std::string messages_of(Work work) {
-  Diagnostics diagnostics;
-  try {
-    diagnostics.attempt([&] { work(diagnostics); });
-  } catch (const AlreadyReported&) {
-    EXPECT_TRUE(diagnostics.has_errors());
-  }
-  return diagnostics.render();
-}
 
 inline Outcome try_import(const Path& path, const ImportOptions& options = {}) {
   Outcome outcome;

@@ -8,6 +8,7 @@
 #include "formats/tflite/tflm_kernels.h"
 #include "ir/interpreter.h"
 #include "passes/passes.h"
+#include "support/messages.h"
 
 namespace firn::tflite {
 namespace {
@@ -20,23 +21,12 @@ using testing::Pointwise;
 std::string fixture(const std::string& file) { return read_file(Path("tests/import_tflite/data") / file); }
 
 Graph imported(const Model& model, const ImportOptions& options = {}) {
-  Diagnostics diagnostics;
-  try {
-    return import_tflite(model, options, diagnostics);
-  } catch (const AlreadyReported&) {
-    throw std::runtime_error(diagnostics.render());
-  }
+  return result_of([&](Diagnostics& diagnostics) { return import_tflite(model, options, diagnostics); });
 }
 
 /// All that an import says, whether or not it succeeds.
 std::string messages(std::string_view bytes, const ImportOptions& options = {}) {
-  Diagnostics diagnostics;
-  try {
-    diagnostics.attempt([&] { import_tflite(read_model(bytes), options, diagnostics); });
-  } catch (const AlreadyReported&) {
-    EXPECT_TRUE(diagnostics.has_errors());
-  }
-  return diagnostics.render();
+  return messages_of([&](Diagnostics& diagnostics) { import_tflite(read_model(bytes), options, diagnostics); });
 }
 
 /// Plays the invocations that data/make.py recorded on a real interpreter.
