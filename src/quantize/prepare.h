@@ -16,4 +16,8 @@ Graph balance_concatenations(const Graph& graph, const data::Samples& samples, c
 /// layers make and read a tensor, the makers scale such channels up and the readers scale them down again.
 Graph equalize(const Graph& graph, const data::Samples& samples, const Options& options);
 
+/// For float outputs. Where a last dense layer predicts quantities of unlike sizes, it is made to give them all on one
+/// scale, and float arithmetic restores their own.
+Graph standardize_outputs(const Graph& graph, const data::Samples& samples, const Options& options);
+
 }  // namespace firn::quantize

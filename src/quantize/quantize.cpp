@@ -25,6 +25,7 @@ Result quantize(const Graph& graph, const data::Samples& calibration, const Opti
   check_layer_names(graph, options);
   Graph prepared = prefer_integer_friendly(graph);
   prepared = balance_concatenations(prepared, calibration, options);
+  if (options.float_io) prepared = standardize_outputs(prepared, calibration, options);
   prepared = equalize(prepared, calibration, options);
   const Statistics statistics = calibrate(prepared, calibration, options);
   review_calibration(prepared, statistics, calibration.count(), diagnostics);

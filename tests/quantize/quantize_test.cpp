@@ -130,6 +130,25 @@ TEST_F(QuantizeTest, FloatOutputsKeepScoresBesideBoxes) {
   }
 }
 
+TEST_F(QuantizeTest, PredictionsOfUnlikeSizesAreWarnedOfOrKept) {
+  const Value sizes = b.constant(Tensor::from_floats({2, 1}, {1000, 1}));
+  const Value offsets = b.constant(Tensor::from_floats({2}, {0, 20}));
+  const Value layer = ops::dense(b, input({1, 8}), ops::mul(b, weights({2, 8}), sizes), offsets);
+  const Graph graph = finish(ops::add(b, layer, b.constant(Tensor::from_floats({2}, {101325, 0}))));
+  quantized(graph);
+  EXPECT_THAT(diagnostics.render(), testing::AllOf(HasSubstr("uneven-output"), Not(HasSubstr("low-accuracy"))));
+
+  options.float_io = true;
+  const Graph integer = quantized(graph, 500).graph;
+  const data::Samples samples = samples_for(graph, 20);
+  for (int64_t i = 0; i < samples.count(); ++i) {
+    const std::vector<float> got = evaluate(integer, samples.at(i))[0].to_floats();
+    const std::vector<float> wanted = evaluate(graph, samples.at(i))[0].to_floats();
+    EXPECT_NEAR(got[0], wanted[0], 50);  // a twentieth of each one's deviation
+    EXPECT_NEAR(got[1], wanted[1], 0.05);
+  }
+}
+
 TEST_F(QuantizeTest, AChainOfFunctionsBecomesOneTable) {
   const Value x = input({1, 64});
   const Value mish =

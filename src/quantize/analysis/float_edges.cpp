@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ops/movement.h"
+#include "ops/build.h"
 #include "quantize/roles.h"
 
 namespace firn::quantize {
@@ -14,6 +14,20 @@ bool has_uneven_parts(const Node& concat, const Statistics& statistics) {
   return std::ranges::any_of(concat.inputs, [&](Value part) {
     return is_float_activation(part) && width(part) * kUnevenRatio < width(concat.output());
   });
+}
+
+bool is_next_state(const Graph& graph, Value value) {
+  return std::ranges::count(graph.states(), value, &State::next) > 0;
+}
+
+/// The operand that `value` reshapes, or shifts or scales by a constant; else no value.
+Value scaled_operand(Value value) {
+  const Node* node = value.producer();
+  if (value.made_by<ops::Reshape>() != nullptr) return node->inputs[0];
+  using enum ops::Binary::Kind;
+  if (!is_binary(node, add) && !is_binary(node, sub) && !is_binary(node, mul)) return {};
+  if (node->inputs[1].constant() != nullptr) return node->inputs[0];
+  return node->inputs[0].constant() != nullptr ? node->inputs[1] : Value();
 }
 
 }  // namespace
@@ -44,9 +58,8 @@ ValueSet uneven_output_concatenations(const Graph& graph, const Statistics& stat
     const bool is_concat = node.op.as<ops::Concat>() != nullptr;
     if (!is_concat && node.op.as<ops::Reshape>() == nullptr && node.op.as<ops::Transpose>() == nullptr) continue;
     const auto leaves = [&](const Node* reader) { return leaving.contains(reader->output()); };
-    const auto is_next_state = [&](const State& state) { return state.next == result; };
     if (!result.type().is_float() || !std::ranges::all_of(graph.readers(result), leaves) ||
-        std::ranges::any_of(graph.states(), is_next_state)) {
+        is_next_state(graph, result)) {
       continue;
     }
     leaving.insert(result);
@@ -58,6 +71,31 @@ ValueSet uneven_output_concatenations(const Graph& graph, const Statistics& stat
     if (std::ranges::any_of(node->inputs, is_uneven)) uneven.insert(node->output());
   }
   return uneven;
+}
+
+OutputRow output_row(const Graph& graph, Value output) {
+  const auto is_row = [](Value value) { return value.rank() > 0 && value.type().count() == value.size(-1); };
+  if (!output.type().is_float() || !is_row(output) || !graph.readers(output).empty() || is_next_state(graph, output))
+    return {};
+  OutputRow row;
+  Value value = output;
+  while (const Value operand = scaled_operand(value)) {
+    row.scaling.push_back(value);
+    if (graph.sole_reader(operand) == nullptr) return row;
+    value = operand;
+  }
+  const auto* dense = value.made_by<ops::Dense>();
+  if (dense != nullptr && dense->activation == ops::Activation::none && is_row(value))
+    row.linear_layer = value.producer();
+  return row;
+}
+
+ValueSet float_output_values(const Graph& graph, const Statistics& statistics) {
+  ValueSet values = uneven_output_concatenations(graph, statistics);
+  for (const Port& port : graph.outputs()) {
+    for (const Value value : output_row(graph, port.value).scaling) values.insert(value);
+  }
+  return values;
 }
 
 }  // namespace firn::quantize

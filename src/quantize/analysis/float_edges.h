@@ -13,4 +13,15 @@ std::vector<const Node*> input_preparation(const Graph& graph);
 /// and scores do; and of the moves after them.
 ValueSet uneven_output_concatenations(const Graph& graph, const Statistics& statistics);
 
+/// How an output that is one row of floats ends. Both parts are empty for other outputs.
+struct OutputRow {
+  Values scaling;                      // results of the last reshapes and arithmetic with constants
+  const Node* linear_layer = nullptr;  // the dense layer without an activation before those, if nothing else reads it
+};
+
+OutputRow output_row(const Graph& graph, Value output);
+
+/// All that is computed in float on the way to float outputs: those concatenations, and the scaling of rows.
+ValueSet float_output_values(const Graph& graph, const Statistics& statistics);
+
 }  // namespace firn::quantize

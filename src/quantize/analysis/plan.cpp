@@ -59,7 +59,7 @@ Plan plan_from_statistics(const Graph& graph, const Statistics& statistics, cons
                           Diagnostics& diagnostics) {
   Plan plan = plan_from_model(graph);
   plan.calibrated = true;
-  if (options.float_io) plan.float_outputs = uneven_output_concatenations(graph, statistics);
+  if (options.float_io) plan.float_outputs = float_output_values(graph, statistics);
   plan.ranges = choose_ranges(graph, statistics, plan, diagnostics);
   plan.precisions = choose_precisions(graph, statistics, plan.chains, options);
   return plan;

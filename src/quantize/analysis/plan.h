@@ -24,7 +24,7 @@ struct Plan {
   bool calibrated = false;
   ValueMap<Range> ranges;
   ValueMap<Precision> precisions;  // the least for a value's producer, where that is more than int8
-  ValueSet float_outputs;          // see uneven_output_concatenations()
+  ValueSet float_outputs;          // see float_output_values()
 
   /// The grid of `dtype` for a float value, if one is known.
   [[nodiscard]] std::optional<Element> grid(Value value, DType dtype) const;

@@ -30,7 +30,7 @@ class GraphLowering {
         trace_(examples.size(), context.options.threads),
         operators_(source, context, trace_, in_loop) {}
 
-  Lowered lower_model() {
+  Lowered lower_model(Diagnostics& diagnostics) {
     Builder& builder = operators_.builder();
     const DType dtype = context_.options.int16 ? DType::i16 : DType::i8;
     const bool keeps_types = !plan_.calibrated || context_.options.float_io;
@@ -59,6 +59,7 @@ class GraphLowering {
           operators_.fetch(port.value, keeps_types ? port.value.type().element() : result_element(port.value, dtype));
       builder.output(port.name, value);
       if (examples_.empty() || !is_real(port.value)) continue;
+      review_columns(port, diagnostics);
       errors.push_back({port.name, "", value.dtype(), noise_of(port.value, value, Interval::everything()).sqnr_db()});
     }
     for (size_t i = 0; i < states.size(); ++i) {
@@ -98,6 +99,27 @@ class GraphLowering {
       const bool is_rounded = old.type().is_float() && least != Precision::float32 && !source_.is_result(old);
       const DType dtype = least == Precision::int16 ? DType::i16 : DType::i8;
       operators_.set_home(old, is_rounded ? ops::convert(builder, fresh, element_for(old, dtype)) : fresh);
+    }
+  }
+
+  /// An output's signal-to-noise ratio follows its greatest values, and would hide that a small one is lost.
+  void review_columns(const Port& output, Diagnostics& diagnostics) {
+    constexpr size_t kFewestExamples = 16;
+    constexpr float kFewestSteps = 4;
+    const Value home = operators_.home(output.value);
+    const OutputRow row = output_row(source_, output.value);
+    if (!home.type().is_quantized() || examples_.size() < kFewestExamples || row.linear_layer == nullptr) return;
+    const Batch& exact = trace_.of(output.value);
+    for (int64_t column = 0; column < home.type().count(); ++column) {
+      Interval seen;
+      for (const Tensor& tensor : exact) seen = seen.with(tensor.data<float>()[column]);
+      const float steps = seen.width() / home.quant().scale();
+      if (!(steps > 0 && steps < kFewestSteps)) continue;
+      diagnostics.add(warning("uneven-output", "element {} of the output \"{}\" varies by only {:.2g} integer steps",
+                              column, output.name, steps)
+                          .note("the elements share one scale, which must cover the greatest of them and zero")
+                          .help("use --io float, which gives each its own scale, or train on standardized targets"));
+      return;
     }
   }
 
@@ -275,7 +297,7 @@ class GraphLowering {
 Lowered lower(const Graph& graph, const Plan& plan, const Examples& examples, const Options& options,
               Diagnostics& diagnostics) {
   Context context{plan, options};
-  Lowered lowered = GraphLowering(graph, examples, context, false).lower_model();
+  Lowered lowered = GraphLowering(graph, examples, context, false).lower_model(diagnostics);
   if (!context.regridded.empty()) {
     diagnostics.add(warning("asymmetric-weights", "the weights of {} layers are asymmetric, and were rounded again",
                             context.regridded.size())
