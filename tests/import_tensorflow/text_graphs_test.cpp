@@ -52,6 +52,12 @@ TEST(TensorflowTraining, RemovesDropoutOfAFixedRate) {
   EXPECT_THAT(output_for(imported(graph.path()), {3, 4}), ElementsAre(3, 4));
 }
 
+TEST(TensorflowTraining, DoesNotTakeAGateOfTheDataForDropout) {
+  TextGraph graph;
+  add_old_dropout(graph.node("gate", "Sigmoid", {"x"}).floats("three", {}, "3"), "gate", "three");
+  EXPECT_THAT(refusal(graph.path()), HasSubstr("RandomUniform"));
+}
+
 TEST(TensorflowTraining, DoesNotTakeOtherNoiseForDropout) {
   TextGraph graph;
   add_old_dropout(graph.floats("p", {}, "0.5").floats("three", {}, "3"), "p", "three");

@@ -83,18 +83,29 @@ void set_rate(Model& model, const Dropout& dropout, std::set<NodeId>& tried, Dia
   }
 }
 
-/// The tensor that the dropout was applied to; nothing if the scale shows this to be some other use of noise.
+bool share_a_placeholder(const Dataflow& graph, Ref a, Ref b) {
+  const std::vector<NodeId> behind_a = needed(graph, Refs{a}, Edges::data);
+  const std::set<NodeId> known(behind_a.begin(), behind_a.end());
+  return std::ranges::any_of(needed(graph, Refs{b}, Edges::data),
+                             [&](NodeId id) { return graph[id].op == "Placeholder" && known.contains(id); });
+}
+
+/// The tensor that the dropout was applied to; nothing if the scale or the rate shows this to be some other use of
+/// noise.
 std::optional<Ref> undropped(const Dataflow& graph, const Dropout& dropout, const Evaluator& facts) {
   const Operation& scaled = graph[dropout.scaled];
   const bool factor_is_first =
       scaled.op == "Mul" && !number_at(facts, scaled.input(1)) && number_at(facts, scaled.input(0));
   const std::optional<float> factor = number_at(facts, scaled.input(factor_is_first ? 0 : 1));
+  const Ref input = scaled.input(factor_is_first ? 1 : 0);
   if (const std::optional<float> keep = keep_probability(dropout, facts)) {
     constexpr float kTolerance = 1e-2F;  // float16 holds the factor to about this
     if (!factor || !(std::abs((scaled.op == "Mul" ? *keep * *factor : *keep / *factor) - 1) < kTolerance))
       return std::nullopt;
+  } else if (share_a_placeholder(graph, dropout.threshold, input)) {
+    return std::nullopt;  // a gate that the data opens, such as a stochastic neuron
   }
-  return scaled.input(factor_is_first ? 1 : 0);
+  return input;
 }
 
 }  // namespace
