@@ -86,7 +86,7 @@ def write_h5(config: dict[str, Any]) -> str:
 
 
 def write_tflite(
-    tensors: list[tuple[Sequence[int], int]], operators: list[tuple[int, list[int], int]], data: bytes = b""
+    tensors: list[tuple[list[int], int]], operators: list[tuple[int, list[int], int]], data: bytes = b""
 ) -> str:
     """Float tensors are (shape, buffer), where buffer 1 holds `data`. Operators are (code, inputs, output)."""
     builder = flatbuffers.Builder(MIB)

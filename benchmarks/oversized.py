@@ -1,4 +1,4 @@
-"""Inputs that ask too much of firn. Each function writes its files to the current folder and returns firn's arguments."""
+"""Inputs that ask too much of firn. Each case writes its files to the current folder, and returns the arguments."""
 
 import itertools
 import struct
@@ -302,7 +302,8 @@ def with_large_constant(nodes: list[onnx.NodeProto], shape: list[int], *constant
 
 @case
 def folding_bytes() -> str:
-    return with_large_constant([make_node("Erf", [f"d{k}" if k else "c"], [f"d{k + 1}"]) for k in range(50)], [4096, 4096])
+    nodes = [make_node("Erf", [f"d{k}" if k else "c"], [f"d{k + 1}"]) for k in range(50)]
+    return with_large_constant(nodes, [4096, 4096])
 
 
 @case

@@ -79,12 +79,21 @@ def keras_network(blocks: int) -> str:
     return name
 
 
+def recurrent_network(blocks: int) -> str:
+    """An LSTM with a step for each layer of the other networks. For TFLM it is unrolled."""
+    random = np.random.default_rng(0)
+    weights = [constant(name, random.normal(size=(1, 32, 8)), np.float32) for name in "wr"]
+    lstm = make_node("LSTM", ["x", "w", "r"], ["y"], hidden_size=8)
+    return write_onnx([lstm], (blocks * LAYERS_PER_BLOCK, 1, 8), weights)
+
+
 INT8 = "--calibrate x.npy --target cortex-m4"
 # Each job has its model and its commands; the last of those is measured.
 JOBS: dict[str, tuple[Callable[[int], str], list[str]]] = {
     "ONNX to float C": (onnx_network, ["compile {} -o out"]),
     "ONNX to int8 C": (onnx_network, [f"compile {{}} {INT8} -o out"]),
     "ONNX, frozen": (onnx_network, ["freeze {} -o frozen.onnx"]),
+    "ONNX LSTM, by steps": (recurrent_network, ["compile {} -o out"]),
     "GraphDef to float C": (graphdef_network, ["compile {} -o out"]),
     "GraphDef, frozen": (graphdef_network, ["freeze {} -o frozen.pb"]),
     "Keras to float C": (keras_network, ["compile {} -o out"]),
@@ -104,7 +113,7 @@ def cost(firn: str, arguments: str) -> tuple[float, float]:
 
 def main() -> int:
     firn = os.path.abspath(sys.argv[1] if sys.argv[1:] else "build/release/firn")
-    blocks = int(sys.argv[2]) if sys.argv[2:] else 200
+    blocks = int(sys.argv[2]) if sys.argv[2:] else 100
     worst = 0.0
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         np.save("x.npy", np.random.default_rng(1).normal(size=(4, *SHAPE)).astype(np.float32))

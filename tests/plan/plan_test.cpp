@@ -124,6 +124,16 @@ TEST(Checker, RefusesAnOverlapThatIsOneWordTooClose) {
   EXPECT_THROW(check(net.problem, plan), Diagnostic);
 }
 
+TEST(Checker, RefusesAnOverlapThatOnlyTheLastOfManyRowsReach) {
+  Network net;
+  net.output(net.window(net.input(100'000, 4), 1, 1, 8));  // the output catches up with the input
+  Plan plan = make_plans(net.problem).front();
+  ASSERT_LT(plan.arena_bytes, 1'200'000);
+  EXPECT_NO_THROW(check(net.problem, plan));
+  plan.buffers[0].offset -= 16;
+  EXPECT_THROW(check(net.problem, plan), Diagnostic);
+}
+
 TEST(Checker, RefusesARingThatIsOneRowShortAndAnArenaThatIsOneByteShort) {
   Network net;
   net.output(net.window(net.window(net.input(40, 8), 3, 1, 1000), 3, 1, 8));
