@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cli/values.h"
-#include "emit/c/target.h"
+#include "codegen/target.h"
 #include "support/text.h"
 
 namespace firn::cli {
@@ -51,7 +51,7 @@ Option choice(std::string names, std::string value, const std::string& help, con
 
 std::vector<std::string> target_names() {
   std::vector<std::string> names;
-  for (const c::Target& target : c::targets()) names.emplace_back(target.name);
+  for (const codegen::Target& target : codegen::targets()) names.emplace_back(target.name);
   return names;
 }
 

@@ -3,7 +3,7 @@ firn_library(
   USES firn_data firn_import_common firn_report
   PRIVATE firn_bench
           firn_custom
-          firn_emit_c
+          firn_codegen
           firn_emit_onnx
           firn_emit_tflm
           firn_import_keras

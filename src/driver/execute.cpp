@@ -77,7 +77,7 @@ void check_outputs(const Graph& graph, const std::vector<bench::Sample>& got,
   }
 }
 
-bench::Job job_for(const Request& request, const std::string& name, const c::Program& program) {
+bench::Job job_for(const Request& request, const std::string& name, const codegen::Program& program) {
   const std::string& target = request.code.target;
   bench::Job job{.name = name,
                  .header = program.header,
@@ -93,7 +93,7 @@ std::vector<bench::Cost> measure_layers(const report::Report& model, const Reque
                                         const bench::Sample& sample, Console& console) {
   CodeRequest hooked = request.code;
   hooked.timing_hooks = true;
-  const c::Program program = generate_c(model.graph, model.name, hooked, console).program;
+  const codegen::Program program = generate_c(model.graph, model.name, hooked, console).program;
   bench::Job job = job_for(request, model.name, program);
   job.timing_hooks = true;
   console.stage("measuring each layer");

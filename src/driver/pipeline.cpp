@@ -2,9 +2,9 @@
 
 #include <charconv>
 
+#include "codegen/generate.h"
 #include "custom/registry.h"
 #include "data/npy.h"
-#include "emit/c/emit_c.h"
 #include "import/keras/import.h"
 #include "import/onnx/import.h"
 #include "import/tensorflow/import.h"
@@ -111,9 +111,9 @@ Graph graph_for_emitter(const Graph& graph, const CodeRequest& request, bool loo
   return finished("narrow_int64", passes::narrow_int64(passes::optimize_integer(graph, options)), console);
 }
 
-c::Goal goal_named(const std::string& name) {
-  if (name == "speed") return c::Goal::speed;
-  return name == "ram" ? c::Goal::ram : c::Goal::balanced;
+codegen::Goal goal_named(const std::string& name) {
+  if (name == "speed") return codegen::Goal::speed;
+  return name == "ram" ? codegen::Goal::ram : codegen::Goal::balanced;
 }
 
 }  // namespace
@@ -186,17 +186,17 @@ Graph graph_for_c(const Graph& graph, const CodeRequest& request, Console& conso
 }
 
 report::Code generate_c(const Graph& graph, const std::string& name, const CodeRequest& request, Console& console) {
-  const c::Target* target = c::find_target(request.target);
+  const codegen::Target* target = codegen::find_target(request.target);
   if (target == nullptr) throw error("bad-option", "there is no target \"{}\"", request.target);
   console.stage(fmt::format("generating C for {}", request.target));
   return {request.target, request.goal,
-          c::emit(graph, {.name = name,
-                          .target = *target,
-                          .goal = goal_named(request.goal),
-                          .ram_budget = request.ram_budget,
-                          .flash_budget = request.flash_budget,
-                          .timing_hooks = request.timing_hooks,
-                          .self_test = request.self_test})};
+          codegen::emit(graph, {.name = name,
+                                .target = *target,
+                                .goal = goal_named(request.goal),
+                                .ram_budget = request.ram_budget,
+                                .flash_budget = request.flash_budget,
+                                .timing_hooks = request.timing_hooks,
+                                .self_test = request.self_test})};
 }
 
 data::Samples open_data(const Graph& graph, const std::vector<std::string>& arguments, std::string_view option,

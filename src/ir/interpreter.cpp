@@ -10,11 +10,10 @@ namespace {
 /// The values of one invocation. Each is released after its last reader.
 class Frame {
  public:
-  Frame(const Graph& graph, const Observer& observer)
-      : graph_(graph), observer_(observer), tensors_(graph.value_count()) {}
+  Frame(const Graph& graph, const Probe& probe) : graph_(graph), probe_(probe), tensors_(graph.value_count()) {}
 
   void set(Value value, Tensor tensor) {
-    if (observer_) observer_(graph_, value, tensor);
+    if (probe_) probe_(graph_, value, tensor);
     tensors_[value.id()] = std::move(tensor);
   }
 
@@ -29,7 +28,7 @@ class Frame {
     for (const Value output : node.outputs) outputs.emplace_back(output.type());
     try {
       if (const Loop* loop = node.op.as<Loop>()) {
-        run_loop(*loop, inputs, outputs, observer_);
+        run_loop(*loop, inputs, outputs, probe_);
       } else {
         node.op.evaluate(inputs, outputs);
       }
@@ -44,7 +43,7 @@ class Frame {
 
  private:
   const Graph& graph_;
-  const Observer& observer_;
+  const Probe& probe_;
   std::vector<std::optional<Tensor>> tensors_;
 };
 
@@ -57,11 +56,11 @@ void Interpreter::reset() {
   for (const State& state : graph_.states()) state_.push_back(state.initial);
 }
 
-std::vector<Tensor> Interpreter::run(Tensors inputs, const Observer& observer) {
+std::vector<Tensor> Interpreter::run(Tensors inputs, const Probe& probe) {
   if (inputs.size() != graph_.inputs().size()) {
     throw error("bad-input", "the model has {} inputs, but got {}", graph_.inputs().size(), inputs.size());
   }
-  Frame frame(graph_, observer);
+  Frame frame(graph_, probe);
   for (size_t i = 0; i < inputs.size(); ++i) {
     const Port& port = graph_.inputs()[i];
     if (inputs[i].dtype() != port.value.dtype() || inputs[i].shape() != port.value.shape()) {
@@ -78,7 +77,7 @@ std::vector<Tensor> Interpreter::run(Tensors inputs, const Observer& observer) {
   return outputs;
 }
 
-void run_loop(const Loop& loop, Tensors inputs, std::span<Tensor> outputs, const Observer& observer) {
+void run_loop(const Loop& loop, Tensors inputs, std::span<Tensor> outputs, const Probe& probe) {
   Interpreter body(loop.body);
   std::vector<Tensor> arguments(inputs.begin(), inputs.end());
   for (int64_t turn = 0; turn < loop.steps; ++turn) {
@@ -87,7 +86,7 @@ void run_loop(const Loop& loop, Tensors inputs, std::span<Tensor> outputs, const
       const Type& slice = loop.body.inputs()[i].value.type();
       arguments[i] = Tensor::from_bytes(slice, inputs[i].bytes().substr(step * slice.bytes(), slice.bytes()));
     }
-    const std::vector<Tensor> results = body.run(arguments, observer);
+    const std::vector<Tensor> results = body.run(arguments, probe);
     std::copy_n(results.begin(), loop.carried, arguments.begin());
     for (size_t i = loop.carried; i < results.size(); ++i) {
       const std::string_view bytes = results[i].bytes();

@@ -11,14 +11,14 @@ namespace firn {
 struct Loop;
 
 /// Sees each input, state and computed value as it appears; inside a loop, at every step.
-using Observer = std::function<void(const Graph& graph, Value value, const Tensor& tensor)>;
+using Probe = std::function<void(const Graph& graph, Value value, const Tensor& tensor)>;
 
 class Interpreter {
  public:
   explicit Interpreter(Graph graph);
 
   /// One invocation. The inputs must have the graph's dtypes and shapes. State carries over to the next call.
-  std::vector<Tensor> run(Tensors inputs, const Observer& observer = {});
+  std::vector<Tensor> run(Tensors inputs, const Probe& probe = {});
   /// Puts the state back to its initial value.
   void reset();
 
@@ -33,6 +33,6 @@ inline std::vector<Tensor> evaluate(const Graph& graph, const std::vector<Tensor
 }
 
 /// Evaluates a Loop into `outputs`, which come typed.
-void run_loop(const Loop& loop, Tensors inputs, std::span<Tensor> outputs, const Observer& observer);
+void run_loop(const Loop& loop, Tensors inputs, std::span<Tensor> outputs, const Probe& probe);
 
 }  // namespace firn

@@ -55,6 +55,7 @@ struct Quant {
   std::vector<float> scales;
   std::vector<int32_t> zero_points;  // as many as scales
   int64_t axis = 0;                  // 0 unless per_axis()
+  int bits = 0;                      // that the values need, if fewer than their type has: 4 for int4 weights
 
   static Quant uniform(float scale, int32_t zero_point) { return {{scale}, {zero_point}}; }
 

@@ -66,7 +66,7 @@ void add_cost_fields(const bench::Cost& cost, Json& json) {
 
 Json layers_json(const Report& report) {
   Json list = Json::array();
-  for (const c::LayerReport& layer : report.code->program.layers) {
+  for (const codegen::LayerReport& layer : report.code->program.layers) {
     Json json = {{"name", layer.origin.name()},
                  {"source_nodes", layer.origin.names},
                  {"op", layer.op},
@@ -82,9 +82,9 @@ Json layers_json(const Report& report) {
   return list;
 }
 
-Json buffers_json(const c::Program& program) {
+Json buffers_json(const codegen::Program& program) {
   Json list = Json::array();
-  for (const c::BufferReport& buffer : program.buffers) {
+  for (const codegen::BufferReport& buffer : program.buffers) {
     list.push_back({{"name", buffer.name},
                     {"offset", buffer.offset},
                     {"bytes", buffer.bytes},

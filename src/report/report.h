@@ -5,7 +5,7 @@
 #include <string>
 
 #include "bench/emulator.h"
-#include "emit/c/emit_c.h"
+#include "codegen/generate.h"
 #include "ir/graph.h"
 #include "quantize/quantize.h"
 
@@ -14,7 +14,7 @@ namespace firn::report {
 struct Code {
   std::string target;
   std::string goal;
-  c::Program program;
+  codegen::Program program;
 };
 
 struct Benchmark {

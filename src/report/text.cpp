@@ -79,7 +79,7 @@ std::vector<Row> node_rows(const Graph& graph) {
 
 std::vector<Row> layer_rows(const Report& report) {
   std::vector<Row> rows = {{"#", "kernel", "output", "MACs", "flash", "arena", "name"}};
-  for (const c::LayerReport& layer : report.code->program.layers) {
+  for (const codegen::LayerReport& layer : report.code->program.layers) {
     rows.push_back({std::to_string(rows.size() - 1), layer.kernel, short_type(layer.output), with_commas(layer.macs),
                     with_commas(layer.flash_bytes), with_commas(layer.arena_bytes), short_name(layer.origin)});
   }
@@ -96,7 +96,7 @@ std::vector<Row> layer_rows(const Report& report) {
 }
 
 std::string estimate_lines(const Code& code, bool colour) {
-  const c::Program& program = code.program;
+  const codegen::Program& program = code.program;
   return summary_line("RAM",
                       fmt::format("{} of arena, and at most {} of stack", bytes_text(program.arena_bytes),
                                   with_commas(program.stack_bytes)),

@@ -1,1 +1,1 @@
-firn_tests(custom firn_custom firn_emit_c firn_emit_tflm firn_import_tflite firn_quantize)
+firn_tests(custom firn_custom firn_codegen firn_emit_tflm firn_import_tflite firn_quantize)

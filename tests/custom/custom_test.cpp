@@ -1,11 +1,11 @@
 #include <gmock/gmock.h>
 
+#include "codegen/generate.h"
 #include "custom/c_code.h"
 #include "custom/flex_options.h"
 #include "custom/registry.h"
 #include "custom/scaffold.h"
 #include "custom/size_expression.h"
-#include "emit/c/emit_c.h"
 #include "emit/tflm/emit_tflm.h"
 #include "import/tflite/import.h"
 #include "ir/interpreter.h"
@@ -254,7 +254,7 @@ TEST_F(EveryAttribute, SurvivesATfliteFile) {
 
 TEST_F(EveryAttribute, TwoModelsLinkIntoOneProgram) {
   for (const std::string name : {"a", "b"}) {
-    const c::Program program = c::emit(graph(), {.name = name});
+    const codegen::Program program = codegen::emit(graph(), {.name = name});
     folder.write(name + ".h", program.header);
     folder.write(name + ".c", program.source);
   }

@@ -1,2 +1,2 @@
-firn_tests(kernels firn_emit_c firn_bench)
-target_sources(test_kernels PRIVATE ../emit_c/on_host.cpp ../ops/random_operators.cpp)
+firn_tests(kernels firn_codegen firn_bench)
+target_sources(test_kernels PRIVATE ../codegen/on_host.cpp ../ops/random_operators.cpp)

@@ -7,7 +7,7 @@
 #include <cstdlib>
 
 #include "bench/emulator.h"
-#include "emit_c/on_host.h"
+#include "codegen/on_host.h"
 #include "ir/interpreter.h"
 #include "ir/print.h"
 #include "ops/build.h"
@@ -27,10 +27,10 @@ bool agree(const Tensor& got, const Tensor& expected) {
                             [](float a, float b) { return a == b || std::fabs(a - b) <= 1e-4F * (1 + std::fabs(b)); });
 }
 
-std::vector<Tensor> run_generated(const Graph& graph, const std::vector<Tensor>& sample, const c::Options& options,
-                                  const std::string& compiler = "") {
-  const c::Program program = c::emit(graph, options);
-  if (options.target.isa == c::Isa::portable) return run_on_host(program, graph, {sample}).front();
+std::vector<Tensor> run_generated(const Graph& graph, const std::vector<Tensor>& sample,
+                                  const codegen::Options& options, const std::string& compiler = "") {
+  const codegen::Program program = codegen::emit(graph, options);
+  if (options.target.isa == codegen::Isa::portable) return run_on_host(program, graph, {sample}).front();
   const bench::Job job{.header = program.header,
                        .source = program.source,
                        .cpu = std::string(options.target.name),
@@ -41,7 +41,7 @@ std::vector<Tensor> run_generated(const Graph& graph, const std::vector<Tensor>&
   return measured.outputs.front();
 }
 
-void expect_generated_agrees(RandomGraph& random, const c::Options& options = {},
+void expect_generated_agrees(RandomGraph& random, const codegen::Options& options = {},
                              const std::string& compiler = "") try {
   const Graph graph = random.b.finish();
   const std::vector<Tensor> got = run_generated(graph, random.sample(), options, compiler);
@@ -79,7 +79,7 @@ TEST(GenericKernelsOnCortexM, MatchTheEvaluator) {
     SCOPED_TRACE(cpu);
     RandomGraph random(numbers, chosen_seed() + 1);
     keep_every_operator(random);
-    expect_generated_agrees(random, {.target = *c::find_target(cpu)}, compiler);
+    expect_generated_agrees(random, {.target = *codegen::find_target(cpu)}, compiler);
   }
 }
 
@@ -100,7 +100,7 @@ TEST_P(GenericKernels, MayOverlapAndTakeTurnsAsTheyDeclare) {
       x = ops::reshape(random.b, ops::slice(random.b, ops::reshape(random.b, x, {-1}), 0, 0, 480), {1, 16, 6, 5});
   }
   random.b.output("chain", x);
-  expect_generated_agrees(random, {.goal = c::Goal::ram});
+  expect_generated_agrees(random, {.goal = codegen::Goal::ram});
 }
 
 INSTANTIATE_TEST_SUITE_P(Types, GenericKernels, ::testing::Values(kFloat, kInt8, kInt16, kPlain),

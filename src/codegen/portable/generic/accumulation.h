@@ -1,0 +1,21 @@
+// How reductions and pools combine their elements: the macros that their kernels share.
+#pragma once
+
+#include "codegen/portable/generic/formula.h"
+#include "ops/reduce.h"
+
+namespace firn::codegen {
+
+struct Accumulation {
+  DType sum = DType::f32;
+  std::string start;
+  Formula combine;             // of `sum` and `x`
+  std::string finish = "sum";  // from `sum` to the stored result
+
+  [[nodiscard]] Bindings macros(const Node& node, Module& module) const;
+};
+
+/// Combines stored values of `dtype`; a mean is left as a sum, which cannot overflow for up to `count` elements.
+Accumulation accumulation_of(ops::Reduce::Kind kind, DType dtype, int64_t count);
+
+}  // namespace firn::codegen

@@ -1,0 +1,29 @@
+// The selectors of the generic family: portable kernels that cover every operator and element type.
+#pragma once
+
+#include "codegen/kernel.h"
+
+namespace firn::codegen {
+
+std::optional<Kernel> select_map(const Node& node, const Context& context);
+std::optional<Kernel> select_int16_sigmoid(const Node& node, const Context& context);
+std::optional<Kernel> select_zip(const Node& node, const Context& context);
+
+std::optional<Kernel> select_strided_copy(const Node& node, const Context& context);
+std::optional<Kernel> select_concat(const Node& node, const Context& context);
+std::optional<Kernel> select_pad(const Node& node, const Context& context);
+std::optional<Kernel> select_gather(const Node& node, const Context& context);
+std::optional<Kernel> select_resize(const Node& node, const Context& context);
+
+std::optional<Kernel> select_reduce(const Node& node, const Context& context);
+std::optional<Kernel> select_arg_reduce(const Node& node, const Context& context);
+std::optional<Kernel> select_cumsum(const Node& node, const Context& context);
+std::optional<Kernel> select_softmax(const Node& node, const Context& context);
+std::optional<Kernel> select_l2_normalize(const Node& node, const Context& context);
+
+std::optional<Kernel> select_generic_conv(const Node& node, const Context& context);
+std::optional<Kernel> select_generic_depthwise(const Node& node, const Context& context);
+std::optional<Kernel> select_generic_pool(const Node& node, const Context& context);
+std::optional<Kernel> select_matmul(const Node& node, const Context& context);
+
+}  // namespace firn::codegen

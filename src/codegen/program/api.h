@@ -1,0 +1,21 @@
+// The public face of the generated code: its header, and the small functions around the invocation.
+#pragma once
+
+#include <string>
+
+#include "codegen/generate.h"
+#include "codegen/program/actions.h"
+#include "plan/plan.h"
+
+namespace firn::codegen {
+
+std::string write_header(const Graph& graph, const Options& options, const Program& figures);
+
+/// Stops a build for a processor that lacks the target's instructions.
+std::string write_target_check(const Options& options);
+
+/// NAME_init, and the functions that point to the inputs and outputs.
+std::string write_accessors(const Graph& graph, const Actions& actions, const plan::Plan& plan, const std::string& name,
+                            Module& module);
+
+}  // namespace firn::codegen

@@ -1,0 +1,1 @@
+firn_tests(codegen firn_codegen firn_bench)

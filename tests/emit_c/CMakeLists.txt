@@ -1,1 +1,0 @@
-firn_tests(emit_c firn_emit_c firn_bench)
