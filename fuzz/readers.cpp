@@ -4,54 +4,36 @@
 #include <array>
 #include <cstring>
 #include <fstream>
-#include <sstream>
 #include <stdexcept>
 
 #include "custom/registry.h"
 #include "data/samples.h"
-#include "driver/advice.h"
-#include "driver/commands.h"
-#include "driver/pipeline.h"
-#include "emit/tflm/emit_tflm.h"
 #include "import/tensorflow/read/table.h"
 #include "ir/builder.h"
+#include "pipeline/advice.h"
+#include "pipeline/compile.h"
+#include "pipeline/load.h"
+#include "registrations/check.h"
 
 namespace firn::fuzz {
 namespace {
 
 using Read = decltype(Reader::read);
 
-/// Runs `work` with a console that prints nowhere, and keeps its diagnostics.
-void with_console(Diagnostics& diagnostics, const std::function<void(driver::Console&)>& work) {
-  std::ostringstream unread;
-  driver::Console console({unread}, {unread});
-  try {
-    work(console);
-  } catch (const AlreadyReported&) {
-    for (const Diagnostic& message : console.diagnostics.all()) diagnostics.add(message);
-    throw;
-  }
-}
-
 /// Imports and optimizes the model at `model`, or at the fuzzed file itself.
 Read model_reader(const std::string& model = "", const std::vector<std::string>& outputs = {}) {
-  return [=](const Path& file, Diagnostics& diagnostics) {
-    const driver::Request request{
-        .model = {.path = model.empty() ? file : file.parent_path() / model, .outputs = outputs}};
-    with_console(diagnostics, [&](driver::Console& console) {
-      driver::prepare(request, driver::CustomOps::may_be_undefined, console);
-    });
+  return [=](const Path& file, pipeline::Observer& observer) {
+    pipeline::load(model.empty() ? file : file.parent_path() / model,
+                   {.importer = {.outputs = outputs, .allow_undefined_custom_ops = true}}, observer);
   };
 }
 
 /// Goes on from the fuzzed model to its C and its file for TFLM.
-void compile_model(const Path& file, Diagnostics& diagnostics) {
-  const driver::Request request{.model = {.path = file}, .code = {.target = "cortex-m4"}};
-  with_console(diagnostics, [&](driver::Console& console) {
-    const Graph graph = driver::prepare(request, driver::CustomOps::must_be_defined, console).graph;
-    driver::generate_c(driver::graph_for_c(graph, request.code, console), "model", request.code, console);
-    tflm::arena_sizes(tflm::lower(driver::graph_for_tflm(graph, request.code, console), console.diagnostics));
-  });
+void compile_model(const Path& file, pipeline::Observer& observer) {
+  const pipeline::CompileOptions options{.code = {.target = *codegen::find_target("cortex-m4")}};
+  const pipeline::Model model = pipeline::load(file, {}, observer);
+  pipeline::compile(model, options, observer);
+  pipeline::lower_for_tflm(model, options, observer);
 }
 
 /// Gives a checkpoint's index, of one block of entries, the checksums that a change to it has broken. Without them,
@@ -73,32 +55,33 @@ std::string with_index_checksums(std::string bytes) {
   return bytes;
 }
 
-void read_checkpoint(const Path& file, Diagnostics& diagnostics) {
+void read_checkpoint(const Path& file, pipeline::Observer& observer) {
   const Path mended = file.parent_path() / "model.ckpt.index";
   remove(mended);
   std::ofstream(mended, std::ios::binary) << with_index_checksums(read_file(file));
-  model_reader("model.ckpt.meta", {"probs"})(file, diagnostics);
+  model_reader("model.ckpt.meta", {"probs"})(file, observer);
 }
 
 /// Reads all samples of the fuzzed file, or of its folder, for a model with one input.
 Read sample_reader(const Shape& shape, bool whole_folder = false) {
-  return [=](const Path& file, Diagnostics& diagnostics) {
+  return [=](const Path& file, pipeline::Observer& observer) {
     Builder builder;
     builder.output("a", builder.input("a", {DType::f32, shape}));
     const Path path = whole_folder ? file.parent_path() : file;
-    const data::Samples samples = data::open_samples(builder.finish(), {path.string()}, "--input", {}, diagnostics);
+    const data::Samples samples =
+        data::open_samples(builder.finish(), {path.string()}, "--input", {}, observer.diagnostics);
     for (int64_t i = 0; i < samples.count(); ++i) static_cast<void>(samples.at(i));
   };
 }
 
-void read_definitions(const Path& file, Diagnostics& diagnostics) {
-  custom::Registry::load({file.parent_path()}, diagnostics);
+void read_definitions(const Path& file, pipeline::Observer& observer) {
+  custom::Registry::load({file.parent_path()}, observer.diagnostics);
 }
 
-void scan_sources(const Path& file, Diagnostics& diagnostics) {
+void scan_sources(const Path& file, pipeline::Observer& observer) {
   const Path folder = file.parent_path();
-  const driver::Request request{.model = {.path = folder / "lstm_int8_tflm.tflite"}, .sources = {folder}};
-  with_console(diagnostics, [&](driver::Console& console) { driver::check(request, console); });
+  const tflite::Model model = tflite::read_model(read_file(folder / "lstm_int8_tflm.tflite"));
+  registrations::check_sources(tflite::needed_operators(model), {folder}, "", observer.diagnostics);
 }
 
 }  // namespace
@@ -139,15 +122,16 @@ Harness::Harness(const Reader& reader) : reader_(reader) {
 bool Harness::accepts(std::string_view bytes) const {
   remove(folder_.path() / reader_.file);  // ext4 would flush a file that is overwritten, which is slow
   const Path file = folder_.write(reader_.file, bytes);
-  Diagnostics diagnostics;
+  pipeline::Observer observer;
+  Diagnostics& diagnostics = observer.diagnostics;
   try {
-    diagnostics.attempt([&] { reader_.read(file, diagnostics); });
+    diagnostics.attempt([&] { reader_.read(file, observer); });
   } catch (const AlreadyReported&) {
     if (!diagnostics.has_errors()) throw std::logic_error("the reader gave up without an error");
   }
   for (const Diagnostic& message : diagnostics.all()) {
     const bool lacks_advice =
-        message.severity == Severity::error && message.advice.empty() && driver::usual_advice(message.code).empty();
+        message.severity == Severity::error && message.advice.empty() && pipeline::usual_advice(message.code).empty();
     if (message.code == "internal" || lacks_advice) throw std::logic_error(message.render());
   }
   return !diagnostics.has_errors();

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "support/diagnostics.h"
+#include "pipeline/observer.h"
 #include "support/file.h"
 
 namespace firn::fuzz {
@@ -14,7 +14,7 @@ namespace firn::fuzz {
 struct Reader {
   std::string name;
   std::string file;  // what the bytes are called in the folder
-  std::function<void(const Path& file, Diagnostics& diagnostics)> read;
+  std::function<void(const Path& file, pipeline::Observer& observer)> read;
 
   /// Valid inputs to start from, sorted.
   [[nodiscard]] std::vector<Path> seeds() const;

@@ -23,6 +23,7 @@ struct Option {
   Occurs occurs = Occurs::optional;
   std::vector<std::string> choices;
   std::string group = "Options";
+  bool is_early = false;  // applied as soon as it is seen, so that it bears on errors in later options
 
   [[nodiscard]] bool is_positional() const { return !names.starts_with('-'); }
 };

@@ -7,7 +7,6 @@
 
 #include "cli/program.h"
 #include "support/ceilings.h"
-#include "support/limits.h"
 
 namespace {
 
@@ -19,7 +18,7 @@ bool is_set(const char* variable) {
   return value != nullptr && *value != '\0';
 }
 
-firn::driver::Stream standard_stream(std::ostream& text, int descriptor) {
+firn::cli::Stream standard_stream(std::ostream& text, int descriptor) {
   const bool is_terminal = isatty(descriptor) != 0 && is_set("TERM") && std::getenv("TERM") != std::string("dumb");
   return {text, is_terminal, is_terminal && !is_set("NO_COLOR")};
 }
@@ -49,9 +48,8 @@ bool succeeds(const firn::cli::Command& command, int64_t memory_bytes, firn::Dia
 }  // namespace
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only if printing an error fails
-  firn::driver::Request request{
-      .model = {.host_memory_bytes = firn::limits::kMemoryBytes, .reading_seconds = firn::limits::kReadingSeconds}};
-  firn::driver::Console console(standard_stream(std::cout, STDOUT_FILENO), standard_stream(std::cerr, STDERR_FILENO));
+  firn::cli::Request request;
+  firn::cli::Console console(standard_stream(std::cout, STDOUT_FILENO), standard_stream(std::cerr, STDERR_FILENO));
   const firn::cli::Program program = firn::cli::firn_program(request, console);
   const firn::cli::Command* command = nullptr;
   try {
@@ -63,8 +61,8 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only if
     return kBadCommandLine;
   }
   if (command == nullptr) return 0;
-  console.subject = request.model.path.string();
-  const bool succeeded = succeeds(*command, request.model.host_memory_bytes, console.diagnostics);
+  console.subject = request.model.string();
+  const bool succeeded = succeeds(*command, request.host_memory_bytes, console.diagnostics);
   console.flush_diagnostics();
   return succeeded ? 0 : kBadInput;
 }

@@ -40,6 +40,7 @@ void declare(CLI::App& app, const Option& option) {
   };
   CLI::Option* declared = app.add_option(option.names, apply_all, option.help);
   declared->type_name(option.value)->group(option.group)->required(option.occurs == Occurs::required);
+  declared->trigger_on_parse(option.is_early);
   if (option.occurs == Occurs::repeated) declared->take_all();
 }
 

@@ -1,8 +1,8 @@
 #include "cli/program.h"
 
+#include "cli/commands/commands.h"
 #include "cli/manual.h"
-#include "cli/options.h"
-#include "driver/commands.h"
+#include "cli/options/options.h"
 #include "support/text.h"
 
 namespace firn::cli {
@@ -10,7 +10,7 @@ namespace {
 
 class CommandTable {
  public:
-  CommandTable(driver::Request& request, driver::Console& console) : request_(request), console_(console) {}
+  CommandTable(Request& request, Console& console) : request_(request), console_(console) {}
 
   std::vector<Command> all() {
     return {compile(), convert(), freeze(), check(), inspect(), run(), bench(), op_new(), completion(), manual()};
@@ -18,24 +18,26 @@ class CommandTable {
 
  private:
   Command compile() {
-    const auto set_name = [&code = request_.code](const std::string& text) {
+    const auto set_name = [&name = request_.load.name](const std::string& text) {
       if (identifier(text) != text)
         throw UsageError(fmt::format("expected a C identifier, such as {}", identifier(text)));
-      code.name = text;
+      name = text;
     };
     return {"compile",
             "Write standalone C, a TFLM bundle and a report",
             {"firn compile model.onnx --calibrate samples.npy --target cortex-m4 -o out",
              "firn compile kws.tflite --target cortex-m55 --optimize ram --ram 32K -o out",
              "firn compile model.ckpt-30.meta --outputs probs --name kws -o out"},
-            with_model({{output("DIR", "The folder to write to"),
-                         {"--name", "NAME", "Names the files and the C symbols (default: the model's stem)", set_name},
-                         flag("--timing-hooks", "Call NAME_on_layer() before each layer", request_.code.timing_hooks),
-                         flag("--self-test", "Add NAME_self_test(), to run on the board", request_.code.self_test),
-                         json("Print report.json instead of the summary")},
-                        code_options(request_.code),
-                        quantize_options(request_.quantize)}),
-            bound(driver::compile)};
+            with_model(
+                {{output("DIR", "The folder to write to"),
+                  {"--name", "NAME", "Names the files and the C symbols (default: the model's stem)", set_name},
+                  flag("--timing-hooks", "Call NAME_on_layer() before each layer", request_.compile.code.timing_hooks),
+                  flag("--self-test", "Add NAME_self_test(), to run on the board", request_.compile.code.self_test),
+                  json("Print report.json instead of the summary")},
+                 code_options(request_.compile),
+                 quantize_options(request_),
+                 data_options(request_)}),
+            bound(commands::compile)};
   }
 
   Command convert() {
@@ -45,8 +47,9 @@ class CommandTable {
              "firn convert saved_model -o model.onnx --external-data"},
             with_model({{output("FILE", "The file to write; its ending, .tflite or .onnx, chooses the format"),
                          flag("--external-data", "Put ONNX weights in a file beside it", request_.external_data)},
-                        quantize_options(request_.quantize)}),
-            bound(driver::convert)};
+                        quantize_options(request_),
+                        data_options(request_)}),
+            bound(commands::convert)};
   }
 
   Command freeze() {
@@ -55,7 +58,7 @@ class CommandTable {
             {"firn freeze model.ckpt-30.meta --outputs probs -o frozen.pb",
              "firn freeze model.onnx --shape image=1x3x96x96 -o frozen.onnx"},
             with_model({{output("FILE", "The file to write: .pb from TensorFlow, .onnx from ONNX")}}),
-            bound(driver::freeze)};
+            bound(commands::freeze)};
   }
 
   Command check() {
@@ -65,7 +68,7 @@ class CommandTable {
         {"firn check model.onnx", "firn check model.tflite --sources firmware/src --prefix MyNet_"},
         with_model({{collected("--sources", "DIR", "Firmware sources that register TFLM operators", request_.sources),
                      stored("--prefix", "P", "What custom operators' names must start with", request_.prefix)}}),
-        bound(driver::check)};
+        bound(commands::check)};
   }
 
   Command inspect() {
@@ -74,9 +77,10 @@ class CommandTable {
             {"firn inspect model.onnx", "firn inspect kws.tflite --target cortex-m4 --html kws.html"},
             with_model({{json("Print JSON, with the fields of report.json"),
                          stored("--html", "FILE", "Write a page with the graph and the arena's map", request_.html)},
-                        code_options(request_.code),
-                        quantize_options(request_.quantize)}),
-            bound(driver::inspect)};
+                        code_options(request_.compile),
+                        quantize_options(request_),
+                        data_options(request_)}),
+            bound(commands::inspect)};
   }
 
   Command run() {
@@ -86,28 +90,30 @@ class CommandTable {
              "firn run vad.onnx --input audio=a.npy --input state=s.npy --set sr=16000 -o results"},
             with_model({{output("DIR", "The folder for output_0.npy and so on"),
                          input("A .npy file for each input, in order or as NAME=FILE")},
-                        quantize_options(request_.quantize)}),
-            bound(driver::run)};
+                        quantize_options(request_),
+                        data_options(request_)}),
+            bound(commands::run)};
   }
 
   Command bench() {
     std::vector<std::string> cpus = target_names();
     std::erase(cpus, "portable");
-    return {
-        "bench",
-        "Cross-compile, run in QEMU, check the outputs and measure",
-        {"firn bench kws.tflite --target cortex-m4",
-         "firn bench model.onnx --calibrate samples.npy --input images.npy --target cortex-m55 --json",
-         "firn bench kws.tflite --target portable --cpu cortex-m0plus --cflag=-Os"},
-        with_model({{input("Samples, as for run (default: calibration data, else seeded noise)"),
-                     choice("--cpu", "CPU", "What to emulate (default: the target, or cortex-m4)", cpus,
-                            [&cpu = request_.cpu](const std::string& text) { cpu = text; }),
-                     collected("--cflag", "FLAG", "A compiler flag to follow -O2; may be repeated", request_.cflags),
-                     stored("-o,--output", "DIR", "Write the emulated outputs there, as run does", request_.output),
-                     json("Print JSON")},
-                    code_options(request_.code),
-                    quantize_options(request_.quantize)}),
-        bound(driver::benchmark)};
+    return {"bench",
+            "Cross-compile, run in QEMU, check the outputs and measure",
+            {"firn bench kws.tflite --target cortex-m4",
+             "firn bench model.onnx --calibrate samples.npy --input images.npy --target cortex-m55 --json",
+             "firn bench kws.tflite --target portable --cpu cortex-m0plus --cflag=-Os"},
+            with_model({{input("Samples, as for run (default: calibration data, else seeded noise)"),
+                         choice("--cpu", "CPU", "What to emulate (default: the target, or cortex-m4)", cpus,
+                                [&cpu = request_.benchmark.cpu](const std::string& text) { cpu = text; }),
+                         collected("--cflag", "FLAG", "A compiler flag to follow -O2; may be repeated",
+                                   request_.benchmark.cflags),
+                         stored("-o,--output", "DIR", "Write the emulated outputs there, as run does", request_.output),
+                         json("Print JSON")},
+                        code_options(request_.compile),
+                        quantize_options(request_),
+                        data_options(request_)}),
+            bound(commands::benchmark)};
   }
 
   Command op_new() {
@@ -116,7 +122,7 @@ class CommandTable {
             {"firn op new MyNet_Swish -o ops/swish"},
             {stored("NAME", "NAME", "The operator's name in the model", request_.op_name, Occurs::required),
              output("DIR", "The folder for its definition and kernel")},
-            bound(driver::new_operator)};
+            bound(commands::new_operator)};
   }
 
   Command completion() {
@@ -132,18 +138,18 @@ class CommandTable {
   Option output(std::string value, std::string help) {
     return stored("-o,--output", std::move(value), std::move(help), request_.output, Occurs::required);
   }
-  Option input(std::string help) { return collected("--input", "DATA", std::move(help), request_.data); }
+  Option input(std::string help) { return collected("--input", "DATA", std::move(help), request_.inputs); }
   Option json(std::string help) { return flag("--json", std::move(help), request_.json); }
 
   Options with_model(std::vector<Options> groups) {
-    groups.push_back(model_options(request_.model));
+    groups.push_back(model_options(request_));
     groups.push_back(console_options(console_));
     Options all;
     for (const Options& group : groups) all.insert(all.end(), group.begin(), group.end());
     return all;
   }
 
-  std::function<void()> bound(void (*command)(const driver::Request&, driver::Console&)) {
+  std::function<void()> bound(void (*command)(const Request&, Console&)) {
     return [command, &request = request_, &console = console_] { command(request, console); };
   }
 
@@ -153,13 +159,13 @@ class CommandTable {
     };
   }
 
-  driver::Request& request_;
-  driver::Console& console_;
+  Request& request_;
+  Console& console_;
 };
 
 }  // namespace
 
-Program firn_program(driver::Request& request, driver::Console& console) {
+Program firn_program(Request& request, Console& console) {
   return {FIRN_VERSION,
           "Compiles ONNX, TensorFlow, Keras and .tflite models for microcontrollers",
           {"firn compile model.onnx --calibrate samples.npy --target cortex-m4 -o out",

@@ -1,12 +1,12 @@
 #pragma once
 
 #include "cli/command.h"
-#include "driver/console.h"
-#include "driver/request.h"
+#include "cli/console.h"
+#include "cli/request.h"
 
 namespace firn::cli {
 
 /// All commands. Their options fill `request`, and they run on it; both arguments must outlive the result.
-Program firn_program(driver::Request& request, driver::Console& console);
+Program firn_program(Request& request, Console& console);
 
 }  // namespace firn::cli

@@ -24,10 +24,10 @@ std::string safe_in_script(std::string_view json) {
 }  // namespace
 
 // The page's script builds everything from the JSON, and uses a model's names as text nodes only.
-std::string to_html(const Report& report) {
+std::string to_html(const View& view) {
   const auto part = [](std::string_view name) { return embedded_text(report_page_files(), name); };
   return fmt::format(fmt::runtime(part("page.html")), fmt::arg("style", part("style.css")),
-                     fmt::arg("data", safe_in_script(to_json(report))), fmt::arg("elements", part("elements.js")),
+                     fmt::arg("data", safe_in_script(to_json(view))), fmt::arg("elements", part("elements.js")),
                      fmt::arg("graph", part("graph.js")), fmt::arg("page", part("page.js")));
 }
 

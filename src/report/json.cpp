@@ -64,9 +64,9 @@ void add_cost_fields(const bench::Cost& cost, Json& json) {
   if (cost.cycles) json["cycles"] = *cost.cycles;
 }
 
-Json layers_json(const Report& report) {
+Json layers_json(const View& view) {
   Json list = Json::array();
-  for (const codegen::LayerReport& layer : report.code->program.layers) {
+  for (const codegen::LayerReport& layer : view.build->program.layers) {
     Json json = {{"name", layer.origin.name()},
                  {"source_nodes", layer.origin.names},
                  {"op", layer.op},
@@ -76,7 +76,7 @@ Json layers_json(const Report& report) {
                  {"flash_bytes", layer.flash_bytes},
                  {"arena_bytes", layer.arena_bytes},
                  {"estimated_cycles", layer.estimated_cycles}};
-    if (report.benchmark) add_cost_fields(report.benchmark->measured.layers.at(list.size()), json);
+    if (view.benchmark != nullptr) add_cost_fields(view.benchmark->measured.layers.at(list.size()), json);
     list.push_back(std::move(json));
   }
   return list;
@@ -115,18 +115,18 @@ Json validation_json(const quantize::Validation& validation) {
   return json;
 }
 
-void add_totals(const Report& report, Json& json) {
-  json["macs"] = report.graph.macs();
-  if (!report.code) return;
-  json["target"] = report.code->target;
-  json["optimize"] = report.code->goal;
-  json["arena_bytes"] = report.code->program.arena_bytes;
-  json["stack_bytes"] = report.code->program.stack_bytes;
-  json["flash_bytes"] = report.code->program.flash_bytes;
-  if (report.tflm_arena_bytes) json["tflm_arena_bytes"] = *report.tflm_arena_bytes;
-  if (!report.benchmark) return;
-  const bench::Measurement& measured = report.benchmark->measured;
-  json["cpu"] = report.benchmark->cpu;
+void add_totals(const View& view, Json& json) {
+  json["macs"] = view.graph().macs();
+  if (view.build == nullptr) return;
+  json["target"] = view.build->options.target.name;
+  json["optimize"] = goal_label(*view.build);
+  json["arena_bytes"] = view.build->program.arena_bytes;
+  json["stack_bytes"] = view.build->program.stack_bytes;
+  json["flash_bytes"] = view.build->program.flash_bytes;
+  if (view.tflm != nullptr) json["tflm_arena_bytes"] = view.tflm->arena_bytes;
+  if (view.benchmark == nullptr) return;
+  const bench::Measurement& measured = view.benchmark->measured;
+  json["cpu"] = view.benchmark->cpu;
   json["samples"] = measured.outputs.size();
   add_cost_fields(measured.invoke, json);
   json["ram_bytes"] = measured.ram_bytes;
@@ -137,20 +137,20 @@ void add_totals(const Report& report, Json& json) {
 
 }  // namespace
 
-std::string to_json(const Report& report) {
-  Json json = {{"name", report.name}, {"format", report.format}};
-  add_totals(report, json);
-  add_graph(report.graph, json);
-  if (report.code) {
-    json["layers"] = layers_json(report);
-    json["buffers"] = buffers_json(report.code->program);
+std::string to_json(const View& view) {
+  Json json = {{"name", view.model.name}, {"format", to_string(view.model.format)}};
+  add_totals(view, json);
+  add_graph(view.graph(), json);
+  if (view.build != nullptr) {
+    json["layers"] = layers_json(view);
+    json["buffers"] = buffers_json(view.build->program);
   }
-  if (report.quantization) {
-    json["quantization"] = {{"samples", report.quantization->samples},
-                            {"outputs", errors_json(report.quantization->outputs)},
-                            {"layers", errors_json(report.quantization->layers)}};
+  if (view.model.quantization) {
+    json["quantization"] = {{"samples", view.model.quantization->samples},
+                            {"outputs", errors_json(view.model.quantization->outputs)},
+                            {"layers", errors_json(view.model.quantization->layers)}};
   }
-  if (report.validation) json["validation"] = validation_json(*report.validation);
+  if (view.model.validation) json["validation"] = validation_json(*view.model.validation);
   // ASCII alone, so that a model's names can do nothing to a terminal.
   return json.dump(1, ' ', true, Json::error_handler_t::replace) + "\n";
 }

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "ir/op.h"
+#include "pipeline/compile.h"
 
 namespace firn::report {
 
@@ -14,6 +15,10 @@ inline std::string operator_label(const Op& op) {
   const std::string kind = attributes.substr(0, attributes.find(' '));
   if (name == "reduce") return "reduce_" + kind;
   return name == "pool" ? kind + "_pool" : kind;
+}
+
+inline std::string_view goal_label(const pipeline::Build& build) {
+  return pipeline::kGoalNames[static_cast<size_t>(build.options.goal)];
 }
 
 }  // namespace firn::report

@@ -77,15 +77,15 @@ std::vector<Row> node_rows(const Graph& graph) {
   return rows;
 }
 
-std::vector<Row> layer_rows(const Report& report) {
+std::vector<Row> layer_rows(const View& view) {
   std::vector<Row> rows = {{"#", "kernel", "output", "MACs", "flash", "arena", "name"}};
-  for (const codegen::LayerReport& layer : report.code->program.layers) {
+  for (const codegen::LayerReport& layer : view.build->program.layers) {
     rows.push_back({std::to_string(rows.size() - 1), layer.kernel, short_type(layer.output), with_commas(layer.macs),
                     with_commas(layer.flash_bytes), with_commas(layer.arena_bytes), short_name(layer.origin)});
   }
-  if (!report.benchmark) return rows;
+  if (view.benchmark == nullptr) return rows;
   const auto add_cell = [&](size_t row, std::string cell) { rows[row].insert(rows[row].end() - 1, std::move(cell)); };
-  const bench::Measurement& measured = report.benchmark->measured;
+  const bench::Measurement& measured = view.benchmark->measured;
   add_cell(0, "instructions");
   if (measured.invoke.cycles) add_cell(0, "cycles");
   for (size_t i = 0; i < measured.layers.size(); ++i) {
@@ -95,8 +95,7 @@ std::vector<Row> layer_rows(const Report& report) {
   return rows;
 }
 
-std::string estimate_lines(const Code& code, bool colour) {
-  const codegen::Program& program = code.program;
+std::string estimate_lines(const codegen::Program& program, bool colour) {
   return summary_line("RAM",
                       fmt::format("{} of arena, and at most {} of stack", bytes_text(program.arena_bytes),
                                   with_commas(program.stack_bytes)),
@@ -104,7 +103,7 @@ std::string estimate_lines(const Code& code, bool colour) {
          summary_line("flash", "about " + bytes_text(program.flash_bytes), colour);
 }
 
-std::string measured_lines(const Benchmark& benchmark, bool colour) {
+std::string measured_lines(const pipeline::Benchmark& benchmark, bool colour) {
   const bench::Measurement& measured = benchmark.measured;
   std::string text =
       summary_line(
@@ -127,7 +126,7 @@ std::string summary_line(std::string_view label, std::string_view text, bool col
   return fmt::format("{}  {}\n", bold(fmt::format("{:>12}", label), colour), printable(text));
 }
 
-std::string summary_text(const Report& report, bool colour) {
+std::string summary_text(const View& view, bool colour) {
   std::string text;
   const auto line = [&](std::string_view label, const std::string& content) {
     text += summary_line(label, content, colour);
@@ -135,24 +134,26 @@ std::string summary_text(const Report& report, bool colour) {
   const auto port = [&](std::string_view label, const std::string& name, Value value) {
     line(label, fmt::format("\"{}\" {}", name, to_string(value.type())));
   };
-  line("model", fmt::format("{} ({})", report.name, report.format));
-  for (const Port& input : report.graph.inputs()) port("input", input.name, input.value);
-  for (const Port& output : report.graph.outputs()) port("output", output.name, output.value);
-  for (const State& state : report.graph.states()) port("state", state.name, state.current);
-  line("operators", operator_counts(report.graph));
-  line("MACs", with_commas(report.graph.macs()));
-  if (report.quantization) line("quantized", sqnr_text(report.quantization->outputs, report.quantization->samples));
-  if (report.validation) line("validated", validation_text(*report.validation));
-  if (report.code) {
-    line("target", fmt::format("{}, {}", report.code->target, report.code->goal));
-    text += report.benchmark ? measured_lines(*report.benchmark, colour) : estimate_lines(*report.code, colour);
+  line("model", fmt::format("{} ({})", view.model.name, to_string(view.model.format)));
+  for (const Port& input : view.graph().inputs()) port("input", input.name, input.value);
+  for (const Port& output : view.graph().outputs()) port("output", output.name, output.value);
+  for (const State& state : view.graph().states()) port("state", state.name, state.current);
+  line("operators", operator_counts(view.graph()));
+  line("MACs", with_commas(view.graph().macs()));
+  if (view.model.quantization)
+    line("quantized", sqnr_text(view.model.quantization->outputs, view.model.quantization->samples));
+  if (view.model.validation) line("validated", validation_text(*view.model.validation));
+  if (view.build != nullptr) {
+    line("target", fmt::format("{}, {}", view.build->options.target.name, goal_label(*view.build)));
+    text += view.benchmark != nullptr ? measured_lines(*view.benchmark, colour)
+                                      : estimate_lines(view.build->program, colour);
   }
-  if (report.tflm_arena_bytes) line("TFLM arena", bytes_text(*report.tflm_arena_bytes));
+  if (view.tflm != nullptr) line("TFLM arena", bytes_text(view.tflm->arena_bytes));
   return text;
 }
 
-std::string layer_table(const Report& report, bool colour) {
-  return aligned(report.code ? layer_rows(report) : node_rows(report.graph), 3, colour);
+std::string layer_table(const View& view, bool colour) {
+  return aligned(view.build != nullptr ? layer_rows(view) : node_rows(view.graph()), 3, colour);
 }
 
 }  // namespace firn::report

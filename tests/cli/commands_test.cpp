@@ -109,6 +109,21 @@ TEST_F(Commands, MessagesFollowTheVerbosity) {
   EXPECT_THAT(shell("firn compile m.onnx -o out --print-graphs").err, HasSubstr("# after import\ninput \"x\""));
 }
 
+TEST_F(Commands, DiagnosticsCanBeLinesOfJson) {
+  const auto message = nlohmann::json::parse(shell("firn check --diagnostics json n.onnx").err);
+  EXPECT_EQ(message.at("severity"), "error");
+  EXPECT_EQ(message.at("code"), "cannot-read");
+  EXPECT_EQ(message.at("file"), "n.onnx");
+  EXPECT_THAT(message.at("help").get<std::string>(), HasSubstr("did you mean m.onnx"));
+  EXPECT_EQ(nlohmann::json::parse(shell("firn inspect --diagnostics json m.onnx --ram lots").err).at("code"), "usage");
+}
+
+TEST_F(Commands, ProgressIsForTerminals) {
+  EXPECT_THAT(succeed("TERM=xterm script -qec 'firn run m.onnx --input x.npy -o out' /dev/null"),
+              HasSubstr("running 2 samples 50%"));
+  EXPECT_EQ(shell("TERM=xterm firn run m.onnx --input x.npy -o out").err, "");
+}
+
 TEST_F(Commands, ColourIsForTerminalsWithoutNoColor) {
   const std::string on_terminal = " TERM=xterm script -qec 'firn inspect m.onnx' /dev/null";
   EXPECT_THAT(succeed("NO_COLOR=" + on_terminal), HasSubstr("\x1b[1m"));

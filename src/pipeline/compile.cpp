@@ -1,0 +1,33 @@
+#include "pipeline/compile.h"
+
+#include "emit/tflm/emit_tflm.h"
+#include "pipeline/stage.h"
+
+namespace firn::pipeline {
+namespace {
+
+Graph graph_for_writer(const Model& model, const CompileOptions& options, bool lookup_tables, Observer& observer) {
+  const passes::IntegerOptions integer{
+      .fold_channels = !options.keep_channels, .lookup_tables = lookup_tables, .observer = pass_observer(observer)};
+  return finished("narrow_int64", passes::narrow_int64(passes::optimize_integer(model.graph, integer)), observer);
+}
+
+}  // namespace
+
+Build compile(const Model& model, const CompileOptions& options, Observer& observer) {
+  const Graph graph = graph_for_writer(model, options, /*lookup_tables=*/true, observer);
+  codegen::Options code = options.code;
+  code.name = model.name;
+  observer.stage(fmt::format("generating C for {}", code.target.name));
+  return {graph, code, codegen::emit(graph, code)};
+}
+
+TflmBuild lower_for_tflm(const Model& model, const CompileOptions& options, Observer& observer) {
+  const Graph graph = graph_for_writer(model, options, /*lookup_tables=*/false, observer);
+  observer.stage("lowering for TFLM");
+  TflmBuild build{graph, tflm::lower(graph, observer.diagnostics)};
+  build.arena_bytes = tflm::arena_sizes(build.model).reference;
+  return build;
+}
+
+}  // namespace firn::pipeline

@@ -1,0 +1,39 @@
+// From a Model to what firmware needs: standalone C, or a model for TensorFlow Lite Micro (TFLM).
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "codegen/generate.h"
+#include "formats/tflite/model.h"
+#include "pipeline/model.h"
+#include "pipeline/observer.h"
+
+namespace firn::pipeline {
+
+/// In the order of codegen::Goal.
+inline constexpr std::array<std::string_view, 3> kGoalNames = {"speed", "balanced", "ram"};
+
+struct CompileOptions {
+  codegen::Options code;  // target, goal and budgets; the name is the model's
+  bool keep_channels = false;
+};
+
+struct Build {
+  Graph graph;  // what the C computes: the model's function, without int64
+  codegen::Options options;
+  codegen::Program program;
+};
+
+/// Throws if a node has no kernel, or a budget cannot be met.
+Build compile(const Model& model, const CompileOptions& options, Observer& observer);
+
+struct TflmBuild {
+  Graph graph;  // what `model` computes
+  tflite::Model model;
+  int64_t arena_bytes = 0;  // with the reference kernels
+};
+
+TflmBuild lower_for_tflm(const Model& model, const CompileOptions& options, Observer& observer);
+
+}  // namespace firn::pipeline

@@ -1,0 +1,94 @@
+#include "pipeline/load.h"
+
+#include <charconv>
+
+#include "custom/registry.h"
+#include "data/npy.h"
+#include "import/keras/import.h"
+#include "import/onnx/import.h"
+#include "import/tensorflow/import.h"
+#include "import/tflite/import.h"
+#include "pipeline/stage.h"
+#include "quantize/roles.h"
+#include "support/text.h"
+
+namespace firn::pipeline {
+namespace {
+
+template <typename Number>
+std::optional<Number> whole_number(const std::string& text) {
+  Number number{};
+  const auto [end, status] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return status == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
+}
+
+Tensor setting_value(const std::string& name, const std::string& text) {
+  const std::string word = to_lower(text);
+  if (word == "true" || word == "false") return Tensor::from_ints({DType::boolean, {}}, {word == "true" ? 1 : 0});
+  if (const auto integer = whole_number<int64_t>(text)) return Tensor::from_ints({DType::i64, {}}, {*integer});
+  if (const auto real = whole_number<float>(text)) return Tensor::scalar(*real);
+  std::error_code ignored;
+  if (word.ends_with(".npy") || std::filesystem::exists(text, ignored)) return data::read_npy(text);
+  throw error("bad-option", "--set gives \"{}\" the value '{}'", name, text)
+      .help("give a number, true, false or a .npy file");
+}
+
+/// The model file's stem, without a checkpoint's `.ckpt-30`, as a C identifier.
+std::string default_name(const Path& model) {
+  Path path = std::filesystem::absolute(model).lexically_normal();
+  if (!path.has_filename()) path = path.parent_path();
+  const std::string stem = path.stem().string();
+  return identifier(stem.substr(0, stem.find(".ckpt")));
+}
+
+}  // namespace
+
+ImportOptions import_options(const LoadOptions& options, Diagnostics& diagnostics) {
+  ImportOptions all = options.importer;
+  for (const auto& setting : options.settings) {
+    diagnostics.attempt([&] { all.settings[setting.first] = setting_value(setting.first, setting.second); });
+  }
+  if (!options.op_folders.empty()) {
+    all.custom_ops = std::make_shared<custom::Registry>(custom::Registry::load(options.op_folders, diagnostics));
+  }
+  diagnostics.stop_on_errors();
+  return all;
+}
+
+Graph import_graph(const Path& path, Format format, const ImportOptions& options, Observer& observer) {
+  if (format != Format::tensorflow && (options.checkpoint || options.signature)) {
+    throw error("bad-option", "{} is for TensorFlow graphs, but this model's format is {}",
+                options.checkpoint ? "--checkpoint" : "--signature", to_string(format))
+        .help("drop the option");
+  }
+  observer.stage(fmt::format("reading the {} model", to_string(format)));
+  const auto imported = [&](Graph (*importer)(const Path&, const ImportOptions&, Diagnostics&)) {
+    return finished("import", importer(path, options, observer.diagnostics), observer);
+  };
+  switch (format) {
+    case Format::onnx:
+      return imported(import_onnx);
+    case Format::tflite:
+      return imported(import_tflite);
+    case Format::tensorflow:
+      return imported(import_tensorflow);
+    case Format::keras:
+      return imported(import_keras);
+  }
+  throw internal_error("a format has no importer");
+}
+
+Model load(const Path& path, const LoadOptions& options, Observer& observer) {
+  const Format format = detect_format(path);
+  Graph graph = import_graph(path, format, import_options(options, observer.diagnostics), observer);
+
+  observer.stage("optimizing");
+  graph = passes::optimize(graph, {.channels_last_io = options.channels_last_io, .observer = pass_observer(observer)});
+  // The float islands of an integer .tflite are there on purpose, and must give the bytes that TFLM gives.
+  if (format != Format::tflite || quantize::has_float_layers(graph)) {
+    graph = finished("integerize", quantize::integerize(graph, observer.diagnostics), observer);
+  }
+  return {.name = options.name.empty() ? default_name(path) : options.name, .format = format, .graph = graph};
+}
+
+}  // namespace firn::pipeline
