@@ -5,6 +5,7 @@
 #include "codegen/program/api.h"
 #include "codegen/program/budgets.h"
 #include "codegen/program/figures.h"
+#include "codegen/program/fit.h"
 #include "codegen/program/flash.h"
 #include "codegen/program/invoke.h"
 #include "codegen/program/self_test.h"
@@ -27,7 +28,8 @@ std::string write_source(const Options& options, const Module& module, const std
   return text;
 }
 
-Program emit_with(const Graph& graph, const Options& options, const Context& context) {
+Program emit_with(const Graph& model, const Options& options, const Context& context) {
+  const Graph graph = fit_to_kernels(model, context);
   const Actions actions = make_actions(graph, context);
   const plan::Plan plan = choose_plan(actions, options);
   if (plan.arena_bytes > limits::kArenaBytes) throw over_arena_limit(actions, plan);

@@ -4,6 +4,24 @@
 
 namespace firn {
 
+bool Node::keeps_apart(int64_t axis) const {
+  const Traits traits = op.traits();
+  switch (traits.reach) {
+    case Reach::element:
+    case Reach::broadcast:
+      return true;
+    case Reach::last_axis:
+      return axis != output().rank() - 1;
+    case Reach::axes:
+      return (traits.axes & axis_bit(axis)) == 0 && inputs[0].rank() == output().rank() &&
+             inputs[0].size(axis) == output().size(axis);
+    case Reach::image:
+      return axis == 0;
+    default:
+      return false;
+  }
+}
+
 int64_t Node::macs() const { return op.macs(types_of(inputs), types_of(outputs)); }
 
 const Node* Graph::sole_reader(Value value) const {

@@ -53,8 +53,6 @@ class Value {
   const Data* data_ = nullptr;
 };
 
-using Values = std::vector<Value>;
-
 struct Node {
   Op op;
   Values inputs;
@@ -63,6 +61,8 @@ struct Node {
 
   [[nodiscard]] Value output() const { return outputs.front(); }
   [[nodiscard]] int64_t macs() const;
+  /// Whether each index along this axis of the result needs only that index of the inputs, or none.
+  [[nodiscard]] bool keeps_apart(int64_t axis) const;
 };
 
 template <Operator T>

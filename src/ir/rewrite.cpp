@@ -1,5 +1,7 @@
 #include "ir/rewrite.h"
 
+#include <algorithm>
+
 #include "ir/loop.h"
 
 namespace firn {
@@ -58,6 +60,13 @@ void check_replacement(const Node& node, const Values& replacements) {
   }
 }
 
+bool has_node(const Graph& graph, const std::function<bool(const Node&)>& matches) {
+  return std::ranges::any_of(graph.nodes(), [&](const Node* node) {
+    const Loop* loop = node->op.as<Loop>();
+    return loop != nullptr ? has_node(loop->body, matches) : matches(*node);
+  });
+}
+
 }  // namespace
 
 Graph rewrite(const Graph& graph, const Rule& rule) {
@@ -79,6 +88,18 @@ Graph rewrite(const Graph& graph, const Rule& rule) {
   rewriter.copy_outputs();
   rewriter.copy_state_updates();
   return rewriter.builder().finish();
+}
+
+Graph expand_composites(const Graph& graph, const std::function<bool(const Node&)>& keep) {
+  const auto expands = [&](const Node& node) { return node.op.is_composite() && !(keep && keep(node)); };
+  Graph current = graph;
+  while (has_node(current, expands)) {
+    current = rewrite(current, [&](Rewriter& rewriter, const Node& node) -> std::optional<Values> {
+      if (!expands(node)) return std::nullopt;
+      return node.op.expand(rewriter.builder(), rewriter[node.inputs], types_of(node.outputs));
+    });
+  }
+  return current;
 }
 
 }  // namespace firn

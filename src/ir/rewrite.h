@@ -44,4 +44,7 @@ using Rule = std::function<std::optional<Values>(Rewriter& rewriter, const Node&
 /// Applies `rule` to every node in order, also inside loops. A replacement must have the type of what it replaces.
 Graph rewrite(const Graph& graph, const Rule& rule);
 
+/// Replaces each composite with its expansion, also inside loops and expansions, unless `keep` says otherwise.
+Graph expand_composites(const Graph& graph, const std::function<bool(const Node&)>& keep = {});
+
 }  // namespace firn

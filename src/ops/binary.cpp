@@ -188,6 +188,16 @@ std::string_view to_string(Binary::Kind kind) {
 
 std::string Binary::attributes() const { return std::string(to_string(kind)) + activation_suffix(activation); }
 
+Traits Binary::traits() const {
+  using enum Kind;
+  const Grid grid = picks_an_operand(kind) ? Grid::picked : rescales() && kind != div ? Grid::own : Grid::none;
+  return {.grid = grid,
+          .reach = Reach::broadcast,
+          .sensitive = kind == pow                    ? 0
+                       : kind == div || kind == atan2 ? 1
+                                                      : -1};
+}
+
 bool Binary::rescales() const { return kind <= Kind::div || kind == Kind::squared_difference || kind == Kind::prelu; }
 
 Type Binary::infer(Types inputs) const {

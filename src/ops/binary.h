@@ -40,6 +40,8 @@ struct Binary {
   [[nodiscard]] bool is_predicate() const { return kind >= Kind::equal; }
 
   [[nodiscard]] std::string attributes() const;
+  [[nodiscard]] Traits traits() const;
+  [[nodiscard]] auto parts() const { return std::tuple(kind <= Kind::div ? &Binary::activation : nullptr); }
   [[nodiscard]] Type infer(Types inputs) const;
   void evaluate(Tensors inputs, Tensor& output) const;
   [[nodiscard]] bool rescales() const;
@@ -50,6 +52,7 @@ std::string_view to_string(Binary::Kind kind);
 /// (condition, a, b) -> condition ? a : b.
 struct Select {
   static constexpr std::string_view kName = "select";
+  static constexpr Traits kTraits{Grid::picked, Reach::broadcast};
 
   [[nodiscard]] std::string attributes() const;
   [[nodiscard]] Type infer(Types inputs) const;

@@ -8,6 +8,7 @@ namespace firn::ops {
 /// Converts stored values as C does, but floats saturate. Quantization is ignored, and the result has none.
 struct Cast {
   static constexpr std::string_view kName = "cast";
+  static constexpr Traits kTraits{Grid::none, Reach::element};
 
   DType to = DType::f32;
 
@@ -20,6 +21,7 @@ struct Cast {
 /// ONNX's QDQ are a pair of these. A dequantized constant keeps its grid (see Type::quant).
 struct Convert {
   static constexpr std::string_view kName = "convert";
+  static constexpr Traits kTraits{.reach = Reach::element};
 
   Element to;
 

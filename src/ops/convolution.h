@@ -12,12 +12,14 @@ namespace firn::ops {
 /// The filter is [O, KH, KW, C / groups].
 struct Conv {
   static constexpr std::string_view kName = "conv";
+  static constexpr Traits kTraits{.reach = Reach::image, .weighted = true};
 
   Window window;
   int64_t groups = 1;
   Activation activation = Activation::none;
 
   [[nodiscard]] std::string attributes() const;
+  [[nodiscard]] auto parts() const { return std::tuple(&Conv::window, &Conv::activation); }
   [[nodiscard]] Type infer(Types inputs) const;
   void evaluate(Tensors inputs, Tensor& output) const;
   [[nodiscard]] int64_t macs(Types inputs, Types outputs) const;
@@ -27,11 +29,13 @@ struct Conv {
 /// The filter is [1, KH, KW, O]. Output channel o reads input channel o / (O / C).
 struct DepthwiseConv {
   static constexpr std::string_view kName = "depthwise_conv";
+  static constexpr Traits kTraits{.reach = Reach::image, .weighted = true};
 
   Window window;
   Activation activation = Activation::none;
 
   [[nodiscard]] std::string attributes() const;
+  [[nodiscard]] auto parts() const { return std::tuple(&DepthwiseConv::window, &DepthwiseConv::activation); }
   [[nodiscard]] Type infer(Types inputs) const;
   void evaluate(Tensors inputs, Tensor& output) const;
   [[nodiscard]] int64_t macs(Types inputs, Types outputs) const;
@@ -43,11 +47,13 @@ struct DepthwiseConv {
 /// hold the bias alone. Dilation is 1.
 struct TransposeConv {
   static constexpr std::string_view kName = "transpose_conv";
+  static constexpr Traits kTraits{.reach = Reach::image, .weighted = true};
 
   Window window;
   Activation activation = Activation::none;
 
   [[nodiscard]] std::string attributes() const;
+  [[nodiscard]] auto parts() const { return std::tuple(&TransposeConv::activation); }
   [[nodiscard]] Type infer(Types inputs) const;
   void evaluate(Tensors inputs, Tensor& output) const;
   [[nodiscard]] int64_t macs(Types inputs, Types outputs) const;

@@ -114,6 +114,14 @@ std::string Slice::attributes() const {
   return fmt::format("starts={} sizes={} steps={}", listed(starts), listed(sizes), listed(steps));
 }
 
+Traits Slice::traits() const {
+  Traits traits{Grid::picked, Reach::axes};
+  for (int64_t axis = 0; axis < std::ssize(starts); ++axis) {
+    if (starts[axis] != 0 || steps.at(axis) != 1) traits.axes |= axis_bit(axis);
+  }
+  return traits;
+}
+
 Type Slice::infer(Types inputs) const {
   expect_inputs(kName, inputs, 1);
   const Type& input = inputs[0];
@@ -174,6 +182,14 @@ std::string Pad::attributes() const {
                            : mode == Mode::reflect ? "reflect"
                                                    : "symmetric";
   return fmt::format("before={} after={} {}", listed(before), listed(after), fill);
+}
+
+Traits Pad::traits() const {
+  Traits traits{Grid::picked, Reach::axes};
+  for (int64_t axis = 0; axis < std::ssize(before); ++axis) {
+    if (before[axis] != 0 || after.at(axis) != 0) traits.axes |= axis_bit(axis);
+  }
+  return traits;
 }
 
 Type Pad::infer(Types inputs) const {

@@ -9,6 +9,7 @@ namespace firn::ops {
 /// constant's grid, wherever that axis survives.
 struct Reshape {
   static constexpr std::string_view kName = "reshape";
+  static constexpr Traits kTraits{Grid::picked};
 
   Shape shape;
 
@@ -20,6 +21,7 @@ struct Reshape {
 /// Axis i of the result is axis permutation[i] of the input.
 struct Transpose {
   static constexpr std::string_view kName = "transpose";
+  static constexpr Traits kTraits{Grid::picked};
 
   Axes permutation;
 
@@ -37,6 +39,7 @@ struct Slice {
   Shape steps;
 
   [[nodiscard]] std::string attributes() const;
+  [[nodiscard]] Traits traits() const;
   [[nodiscard]] Type infer(Types inputs) const;
   void evaluate(Tensors inputs, Tensor& output) const;
 };
@@ -48,6 +51,7 @@ struct Concat {
   int64_t axis = 0;
 
   [[nodiscard]] std::string attributes() const;
+  [[nodiscard]] Traits traits() const { return {Grid::picked, Reach::axes, axis_bit(axis)}; }
   [[nodiscard]] Type infer(Types inputs) const;
   void evaluate(Tensors inputs, Tensor& output) const;
 };
@@ -68,6 +72,7 @@ struct Pad {
   float value = 0;  // real, for Mode::constant
 
   [[nodiscard]] std::string attributes() const;
+  [[nodiscard]] Traits traits() const;
   [[nodiscard]] Type infer(Types inputs) const;
   void evaluate(Tensors inputs, Tensor& output) const;
 };
@@ -75,6 +80,7 @@ struct Pad {
 /// Repeats along the axes of size 1, and along new leading ones.
 struct Broadcast {
   static constexpr std::string_view kName = "broadcast";
+  static constexpr Traits kTraits{Grid::picked, Reach::axes};
 
   Shape shape;
 
@@ -86,6 +92,7 @@ struct Broadcast {
 /// (data, int32 or int64 indices): the indices' shape replaces `axis`. An index outside [0, size) is an error.
 struct Gather {
   static constexpr std::string_view kName = "gather";
+  static constexpr Traits kTraits{Grid::picked};
 
   int64_t axis = 0;
 

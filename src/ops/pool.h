@@ -18,6 +18,8 @@ struct Pool {
   Activation activation = Activation::none;
 
   [[nodiscard]] std::string attributes() const;
+  [[nodiscard]] Traits traits() const { return {kind == Kind::max ? Grid::picked : Grid::shared, Reach::image}; }
+  [[nodiscard]] auto parts() const { return std::tuple(&Pool::window, &Pool::activation); }
   [[nodiscard]] Type infer(Types inputs) const;
   void evaluate(Tensors inputs, Tensor& output) const;
 };

@@ -83,6 +83,12 @@ std::string_view to_string(Reduce::Kind kind) {
 
 std::string Reduce::attributes() const { return fmt::format("{} axes=[{}]", to_string(kind), join(axes, ",")); }
 
+Traits Reduce::traits() const {
+  Traits traits{kind == Kind::product ? Grid::none : rescales() ? Grid::own : Grid::picked, Reach::axes};
+  for (const int64_t axis : axes) traits.axes |= axis_bit(axis);
+  return traits;
+}
+
 bool Reduce::rescales() const { return kind == Kind::sum || kind == Kind::mean; }
 
 Type Reduce::infer(Types inputs) const {

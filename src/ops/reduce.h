@@ -15,6 +15,7 @@ struct Reduce {
   Axes axes;  // ascending, none negative
 
   [[nodiscard]] std::string attributes() const;
+  [[nodiscard]] Traits traits() const;
   [[nodiscard]] Type infer(Types inputs) const;
   void evaluate(Tensors inputs, Tensor& output) const;
   [[nodiscard]] bool rescales() const;
@@ -30,6 +31,7 @@ struct ArgReduce {
   int64_t axis = 0;
 
   [[nodiscard]] std::string attributes() const;
+  [[nodiscard]] Traits traits() const { return {Grid::own, Reach::axes, axis_bit(axis)}; }
   [[nodiscard]] Type infer(Types inputs) const;
   void evaluate(Tensors inputs, Tensor& output) const;
 };
@@ -43,6 +45,7 @@ struct CumSum {
   bool reverse = false;
 
   [[nodiscard]] std::string attributes() const;
+  [[nodiscard]] Traits traits() const { return {Grid::none, Reach::axes, axis_bit(axis)}; }
   [[nodiscard]] Type infer(Types inputs) const;
   void evaluate(Tensors inputs, Tensor& output) const;
   [[nodiscard]] bool rescales() const { return true; }

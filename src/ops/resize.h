@@ -18,6 +18,11 @@ struct Resize {
   bool half_pixel = false;
 
   [[nodiscard]] std::string attributes() const;
+  [[nodiscard]] Traits traits() const {
+    return {.grid = kind == Kind::nearest ? Grid::picked : Grid::shared,
+            .reach = Reach::image,
+            .int16 = kind == Kind::nearest};
+  }
   [[nodiscard]] Type infer(Types inputs) const;
   void evaluate(Tensors inputs, Tensor& output) const;
 };

@@ -13,6 +13,7 @@ struct Softmax {
   bool log = false;
 
   [[nodiscard]] std::string attributes() const;
+  [[nodiscard]] Traits traits() const { return {.grid = Grid::fixed, .reach = Reach::last_axis, .int16 = !log}; }
   [[nodiscard]] Type infer(Types inputs) const;
   void evaluate(Tensors inputs, Tensor& output) const;
   [[nodiscard]] bool rescales() const { return true; }
@@ -21,6 +22,7 @@ struct Softmax {
 /// x / max(|x|, 1e-6).
 struct L2Normalize {
   static constexpr std::string_view kName = "l2_normalize";
+  static constexpr Traits kTraits{.grid = Grid::fixed, .reach = Reach::last_axis, .int16 = false};
 
   [[nodiscard]] std::string attributes() const;
   [[nodiscard]] Type infer(Types inputs) const;

@@ -138,6 +138,17 @@ std::string Unary::attributes() const {
   return std::string(to_string(kind)) + (kind == Kind::leaky_relu ? fmt::format(" alpha={}", alpha) : "");
 }
 
+Traits Unary::traits() const {
+  using enum Kind;
+  const bool rescaled = kind == abs || kind == leaky_relu || kind == hard_swish;
+  return {.grid = kind == sigmoid || kind == tanh ? Grid::fixed
+                  : rescaled                      ? Grid::own
+                                                  : Grid::none,
+          .reach = Reach::element,
+          .int16 = kind != hard_swish,
+          .sensitive = kind == sqrt || kind == rsqrt || kind == log ? 0 : -1};
+}
+
 Type Unary::infer(Types inputs) const {
   expect_inputs(to_string(kind), inputs, 1);
   const Type& input = inputs[0];

@@ -44,6 +44,7 @@ struct Unary {
   float alpha = 0;  // the slope of leaky_relu
 
   [[nodiscard]] std::string attributes() const;
+  [[nodiscard]] Traits traits() const;
   [[nodiscard]] Type infer(Types inputs) const;
   void evaluate(Tensors inputs, Tensor& output) const;
   [[nodiscard]] bool rescales() const { return true; }
@@ -54,6 +55,7 @@ std::string_view to_string(Unary::Kind kind);
 /// Limits to real bounds, which may be infinite. If quantized, it rescales as TFLM's RELU does, then limits.
 struct Clamp {
   static constexpr std::string_view kName = "clamp";
+  static constexpr Traits kTraits{.reach = Reach::element};
 
   float low = 0;
   float high = std::numeric_limits<float>::infinity();
@@ -67,6 +69,7 @@ struct Clamp {
 /// (x int8, table [256]) -> table[x + 128], with the table's element type. The table is a constant.
 struct Lookup {
   static constexpr std::string_view kName = "lookup";
+  static constexpr Traits kTraits{.reach = Reach::element};
 
   [[nodiscard]] std::string attributes() const;
   [[nodiscard]] Type infer(Types inputs) const;

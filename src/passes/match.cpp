@@ -32,53 +32,6 @@ Value unary_operand(Value value, UnaryKind kind) {
   return unary != nullptr && unary->kind == kind ? value.producer()->inputs[0] : Value();
 }
 
-namespace {
-
-/// Calls `work` with a copy of the operator, if it is one that can have an activation.
-template <typename Work>
-void visit_activated(const Op& op, const Work& work) {
-  if (const auto* conv = op.as<ops::Conv>()) work(*conv);
-  if (const auto* depthwise = op.as<ops::DepthwiseConv>()) work(*depthwise);
-  if (const auto* transposed = op.as<ops::TransposeConv>()) work(*transposed);
-  if (const auto* dense = op.as<ops::Dense>()) work(*dense);
-  if (const auto* pool = op.as<ops::Pool>()) work(*pool);
-  if (const auto* binary = op.as<ops::Binary>(); binary != nullptr && binary->kind <= BinaryKind::div) work(*binary);
-}
-
-}  // namespace
-
-std::optional<ops::Activation> activation_of(const Op& op) {
-  std::optional<ops::Activation> activation;
-  visit_activated(op, [&](const auto& layer) { activation = layer.activation; });
-  return activation;
-}
-
-Op with_activation(const Op& op, ops::Activation activation) {
-  Op changed = op;
-  visit_activated(op, [&](auto layer) {
-    layer.activation = activation;
-    changed = layer;
-  });
-  return changed;
-}
-
-const ops::Window* window_of(const Op& op) {
-  if (const auto* conv = op.as<ops::Conv>()) return &conv->window;
-  if (const auto* depthwise = op.as<ops::DepthwiseConv>()) return &depthwise->window;
-  if (const auto* pool = op.as<ops::Pool>()) return &pool->window;
-  return nullptr;
-}
-
-Op with_window(const Op& op, const ops::Window& window) {
-  const auto changed = [&](auto layer) {
-    layer.window = window;
-    return Op(layer);
-  };
-  if (const auto* conv = op.as<ops::Conv>()) return changed(*conv);
-  if (const auto* depthwise = op.as<ops::DepthwiseConv>()) return changed(*depthwise);
-  return changed(*op.as<ops::Pool>());
-}
-
 void set_fused_origin(Builder& b, const Node& main, const Node& fused) {
   Origin origin = main.origin;
   origin.merge(fused.origin);

@@ -22,17 +22,7 @@ bool is_any(const Op& op) {
   return (... || (op.as<T>() != nullptr));
 }
 
-/// Whether each element of the result depends on that element of the first input alone.
-inline bool is_pointwise(const Op& op) {
-  return is_any<ops::Unary, ops::Clamp, ops::Lookup, ops::Cast, ops::Convert>(op);
-}
-/// Whether it combines the elements at one position of inputs that broadcast.
-inline bool is_broadcasting(const Op& op) { return is_any<ops::Binary, ops::Select>(op); }
-
-/// Whether it works on [N, H, W, C].
-inline bool is_spatial(const Op& op) {
-  return is_any<ops::Conv, ops::DepthwiseConv, ops::TransposeConv, ops::Pool, ops::Resize>(op);
-}
+inline bool has_reach(const Op& op, Reach reach) { return op.traits().reach == reach; }
 
 // Permutations of an image's axes.
 inline Axes to_channels_last() { return {0, 2, 3, 1}; }
@@ -49,14 +39,10 @@ const Node* binary_producer(Value value, BinaryKind kind);
 Value unary_operand(Value value, UnaryKind kind);
 
 /// The activation that `op` applies to its result; nothing if it cannot have one.
-std::optional<ops::Activation> activation_of(const Op& op);
-/// `op`, which can have an activation, with this one.
-Op with_activation(const Op& op, ops::Activation activation);
-
-/// The window of a Conv, DepthwiseConv or Pool; else null.
-const ops::Window* window_of(const Op& op);
-/// `op`, which is one of those, with this window.
-Op with_window(const Op& op, const ops::Window& window);
+inline std::optional<ops::Activation> activation_of(const Op& op) {
+  const auto* activation = op.part<ops::Activation>();
+  return activation != nullptr ? std::optional(*activation) : std::nullopt;
+}
 
 /// Names the nodes added from now on after `main`, and after `fused` as well.
 void set_fused_origin(Builder& b, const Node& main, const Node& fused);

@@ -42,15 +42,17 @@ std::optional<Values> product_for_binary(Rewriter& rewriter, const Node& node, c
 }  // namespace
 
 Graph prefer_integer_friendly(const Graph& graph) {
-  return rewrite(graph, [](Rewriter& rewriter, const Node& node) -> std::optional<Values> {
-    if (!node.output().type().is_float()) return std::nullopt;
-    if (const auto* pool = node.op.as<ops::Pool>()) return mean_for_global_pool(rewriter, node, *pool);
-    if (const auto* binary = node.op.as<ops::Binary>()) return product_for_binary(rewriter, node, *binary);
-    if (const auto* unary = node.op.as<ops::Unary>(); unary != nullptr && unary->kind == ops::Unary::Kind::neg) {
-      return Values{ops::mul(rewriter.builder(), rewriter[node.inputs[0]], -1.0)};
-    }
-    return std::nullopt;
-  });
+  const auto stays_whole = [](const Node& node) { return node.op.traits().grid != Grid::parts; };
+  return rewrite(
+      expand_composites(graph, stays_whole), [](Rewriter& rewriter, const Node& node) -> std::optional<Values> {
+        if (!node.output().type().is_float()) return std::nullopt;
+        if (const auto* pool = node.op.as<ops::Pool>()) return mean_for_global_pool(rewriter, node, *pool);
+        if (const auto* binary = node.op.as<ops::Binary>()) return product_for_binary(rewriter, node, *binary);
+        if (const auto* unary = node.op.as<ops::Unary>(); unary != nullptr && unary->kind == ops::Unary::Kind::neg) {
+          return Values{ops::mul(rewriter.builder(), rewriter[node.inputs[0]], -1.0)};
+        }
+        return std::nullopt;
+      });
 }
 
 }  // namespace firn::quantize

@@ -32,6 +32,25 @@ struct AddScaled {
   [[nodiscard]] int64_t macs(Types /*inputs*/, Types outputs) const { return outputs[0].count(); }
 };
 
+/// x + 3 * x, as a composite.
+struct Quadruple {
+  static constexpr std::string_view kName = "quadruple";
+
+  [[nodiscard]] std::string attributes() const { return ""; }
+  Value expand(Builder& b, const Values& inputs) const { return b.add(AddScaled{3}, {inputs[0], inputs[0]}); }
+};
+
+/// A composite of composites, with two results.
+struct PowersOfFour {
+  static constexpr std::string_view kName = "powers_of_four";
+
+  [[nodiscard]] std::string attributes() const { return ""; }
+  Values expand(Builder& b, const Values& inputs) const {
+    const Value first = b.add(Quadruple{}, inputs);
+    return {first, b.add(Quadruple{}, {first})};
+  }
+};
+
 template <typename Work>
 std::string failure_of(const Work& work) {
   Diagnostics diagnostics;
@@ -55,6 +74,29 @@ Graph running_sum_graph(bool reverse) {
 
 Floats running_sums(const Graph& graph) {
   return evaluate(graph, {Tensor::from_floats({3}, {1, 10, 100})})[0].to_floats();
+}
+
+TEST(Composites, TakeTypesBytesAndWorkFromTheirExpansion) {
+  Builder b;
+  const Values results = b.add_many(PowersOfFour{}, {b.input("x", {DType::f32, {2}})});
+  b.output("y", results[1]);
+  const Graph whole = b.finish();
+  const Graph parts = expand_composites(whole);
+  const Graph halfway = expand_composites(whole, [](const Node& node) { return node.op.as<Quadruple>() != nullptr; });
+  EXPECT_EQ(whole.nodes()[0]->op.traits().grid, Grid::parts);
+  EXPECT_EQ(halfway.nodes()[1]->op.name(), "quadruple");
+  EXPECT_EQ(parts.nodes()[1]->op.name(), "add_scaled");
+  for (const Graph& graph : {whole, halfway, parts}) {
+    verify(graph);
+    EXPECT_EQ(graph.macs(), 4);
+    EXPECT_EQ(evaluate(graph, {Tensor::from_floats({2}, {1, -2})})[0].to_floats(), (Floats{16, -32}));
+  }
+}
+
+TEST(Composites, TakeNoIntegersUnlessTheyHaveAGrid) {
+  Builder b;
+  const Value x = b.input("x", {DType::i8, {2}, Quant::uniform(1, 0)});
+  EXPECT_THAT(failure_of([&] { b.add(Quadruple{}, {x}); }), HasSubstr("quadruple does not take int8"));
 }
 
 TEST(Shapes, CountBroadcastAndStride) {

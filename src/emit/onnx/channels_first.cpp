@@ -35,7 +35,7 @@ void ChannelsFirst::evaluate(Tensors inputs, Tensor& output) const {
 
 Graph with_channels_first(const Graph& graph) {
   return passes::sink_transposes(rewrite(graph, [](Rewriter& rewriter, const Node& node) -> passes::Replacement {
-    if (!passes::is_spatial(node.op)) return std::nullopt;
+    if (!passes::has_reach(node.op, Reach::image)) return std::nullopt;
     Builder& b = rewriter.builder();
     Values inputs = rewriter[node.inputs];
     inputs[0] = ops::transpose(b, inputs[0], to_channels_first());

@@ -5,6 +5,7 @@
 #include "emit/onnx/qdq.h"
 #include "formats/onnx/tensors.h"
 #include "ir/loop.h"
+#include "ir/rewrite.h"
 #include "passes/match.h"
 
 namespace firn::onnx {
@@ -189,7 +190,8 @@ std::vector<OutputFile> emit_onnx(const Graph& graph, const Path& path, bool ext
   model.set_producer_name("firn");
   model.add_opset_import()->set_version(onnx::kWrittenOpset);
   model.mutable_graph()->set_name("main");
-  onnx::write_main_graph(onnx::with_channels_first(onnx::with_float_operators(graph)), *model.mutable_graph());
+  onnx::write_main_graph(onnx::with_channels_first(expand_composites(onnx::with_float_operators(graph))),
+                         *model.mutable_graph());
 
   std::vector<OutputFile> files{{path, ""}};
   if (external_data) {

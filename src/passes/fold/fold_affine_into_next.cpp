@@ -35,7 +35,7 @@ bool centres_distant_input(const Affine& affine) {
 }
 
 bool sees_every_tap(const Node& layer) {
-  const ops::Window* window = window_of(layer.op);
+  const ops::Window* window = layer.op.part<ops::Window>();
   if (window == nullptr) return is_any<ops::Dense>(layer.op);
   const auto inside = [&](const ops::WindowAxis& along, int64_t axis) {
     return along.pad_before == 0 &&

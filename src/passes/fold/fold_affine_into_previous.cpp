@@ -97,8 +97,7 @@ Replacement fold_into_previous(Rewriter& rewriter, const Node& node) {
 
   Builder& b = rewriter.builder();
   set_fused_origin(b, *layer, node);
-  return b.add_many(with_activation(layer->op, *activation),
-                    {layer->inputs[0], b.constant(*weights), b.constant(bias)});
+  return b.add_many(layer->op.with(*activation), {layer->inputs[0], b.constant(*weights), b.constant(bias)});
 }
 
 }  // namespace

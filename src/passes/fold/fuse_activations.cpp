@@ -27,7 +27,7 @@ Replacement fuse_clamp(Rewriter& rewriter, const Node& node) {
   for (const ops::Activation activation : {ops::Activation::relu, ops::Activation::relu6, ops::Activation::relu1}) {
     if (ops::real_bounds(activation) != std::pair(clamp->low, clamp->high) || !limits_alike(node, activation)) continue;
     set_fused_origin(rewriter.builder(), *layer, node);
-    return rewriter.builder().add_like(*layer, with_activation(layer->op, activation), layer->inputs);
+    return rewriter.builder().add_like(*layer, layer->op.with(activation), layer->inputs);
   }
   return std::nullopt;
 }

@@ -43,14 +43,14 @@ Replacement fuse_crop(Rewriter& rewriter, const Node& node) {
   }
   const std::optional<ops::Slice> crop = crop_of(image.shape(), node.inputs[0].shape(), *slice);
   if (!crop || crop->sizes[0] != image.size(0) || crop->sizes[3] != image.size(3)) return std::nullopt;
-  const ops::Window& window = *window_of(layer->op);
+  const ops::Window& window = *layer->op.part<ops::Window>();
   const auto y = cropped_axis(window.y, layer->inputs[0].size(1), crop->starts[1], crop->sizes[1]);
   const auto x = cropped_axis(window.x, layer->inputs[0].size(2), crop->starts[2], crop->sizes[2]);
   if (!y || !x) return std::nullopt;
 
   Builder& b = rewriter.builder();
   set_fused_origin(b, *layer, node);
-  const Value cropped = b.add_like(*layer, with_window(layer->op, {*y, *x}), rewriter[layer->inputs]).front();
+  const Value cropped = b.add_like(*layer, layer->op.with(ops::Window{*y, *x}), rewriter[layer->inputs]).front();
   return Values{ops::reshape(b, cropped, node.output().shape())};
 }
 

@@ -77,7 +77,7 @@ float lower_bound_of(Value x) {
 std::optional<ops::Window> wider_window(const Op& op, const PaddedImage& image) {
   const ops::Pad& pad = image.pad;
   if (pad.before[0] + pad.after[0] + pad.before[3] + pad.after[3] != 0) return std::nullopt;
-  ops::Window window = *window_of(op);
+  ops::Window window = *op.part<ops::Window>();
   window.y.pad_before += pad.before[1];
   window.y.pad_after += pad.after[1];
   window.x.pad_before += pad.before[2];
@@ -93,7 +93,7 @@ std::optional<ops::Window> wider_window(const Op& op, const PaddedImage& image) 
 }
 
 Replacement fuse_pad(Rewriter& rewriter, const Node& node) {
-  if (window_of(node.op) == nullptr) return std::nullopt;
+  if (node.op.part<ops::Window>() == nullptr) return std::nullopt;
   Values inputs = rewriter[node.inputs];
   const std::optional<PaddedImage> image = find_pad(inputs[0]);
   if (!image) return std::nullopt;
@@ -102,7 +102,7 @@ Replacement fuse_pad(Rewriter& rewriter, const Node& node) {
   Builder& b = rewriter.builder();
   inputs[0] = unpadded(b, *image);
   set_fused_origin(b, node, *image->source);
-  return b.add_like(node, with_window(node.op, *wider), inputs);
+  return b.add_like(node, node.op.with(*wider), inputs);
 }
 
 }  // namespace

@@ -58,7 +58,7 @@ IntegerLayer::IntegerLayer(const Node& node, const ChannelRanges& inputs)
       bias_(node.inputs[2].constant()->to_ints()) {
   const Type& input = node.inputs[0].type();
   const Type& result = node.output().type();
-  const ops::Window* window = window_of(node.op);
+  const ops::Window* window = node.op.part<ops::Window>();
   tap_meets_padding_ =
       window != nullptr ? taps_meeting_padding(node, *window) : std::vector<bool>(input.shape.back() / input_channels_);
   const std::vector<ops::Multiplier> multipliers =

@@ -26,7 +26,9 @@ class Tabulator {
   /// The result of `node` as a function, if it is one. Nodes must come in order.
   const std::optional<Tabulated>& visit(const Node& node) {
     std::optional<Tabulated>& function = functions_[node.output().id()];
-    if ((!is_pointwise(node.op) && !is_broadcasting(node.op)) || node.output().quant().per_axis()) return function;
+    if ((!has_reach(node.op, Reach::element) && !has_reach(node.op, Reach::broadcast)) ||
+        node.output().quant().per_axis())
+      return function;
     function = tabulated(node);
     return function;
   }

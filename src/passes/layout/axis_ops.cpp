@@ -35,13 +35,14 @@ Axes order_wanted_by(const Node& node, Value input, const Axes& of_result) {
 }  // namespace
 
 bool works_in_any_order(const Node& node) {
+  if (node.outputs.size() != 1) return false;
   if (is_any<ops::Gather>(node.op)) return node.inputs[1].rank() == 1;
-  return is_pointwise(node.op) || is_broadcasting(node.op) ||
-         is_any<ops::Slice, ops::Concat, ops::Pad, ops::Broadcast, ops::Reduce, ops::ArgReduce, ops::CumSum>(node.op);
+  return has_reach(node.op, Reach::element) || has_reach(node.op, Reach::broadcast) || has_reach(node.op, Reach::axes);
 }
 
 std::span<const Value> data_inputs(const Node& node) {
-  return {node.inputs.data(), is_any<ops::Gather, ops::Lookup>(node.op) ? 1 : node.inputs.size()};
+  return {node.inputs.data(),
+          is_any<ops::Gather>(node.op) || has_reach(node.op, Reach::element) ? 1 : node.inputs.size()};
 }
 
 Op in_axis_order(const Op& op, const Axes& order) {

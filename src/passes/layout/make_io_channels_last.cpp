@@ -41,7 +41,7 @@ DisjointSets same_layout_sets(const Graph& graph) {
     };
     if (works_in_any_order(*node)) {
       for (const Value input : data_inputs(*node)) join(input);
-    } else if (is_spatial(node->op) || is_any<ops::Softmax, ops::L2Normalize, ops::Dense>(node->op)) {
+    } else if (has_reach(node->op, Reach::image) || has_reach(node->op, Reach::last_axis)) {
       join(node->inputs[0]);
     } else {
       join(shuffled_image(*node));
@@ -65,7 +65,7 @@ std::vector<bool> channels_first_images(const Graph& graph) {
   };
   for (const Node* node : graph.nodes()) {
     const size_t result = sets.find(node->output().id());
-    if (is_spatial(node->op)) findings.emplace_back(result, channels_last);
+    if (has_reach(node->op, Reach::image)) findings.emplace_back(result, channels_last);
     if (transposes_by(*node, to_channels_last())) link(sets.find(node->inputs[0].id()), result);
     if (transposes_by(*node, to_channels_first())) link(result, sets.find(node->inputs[0].id()));
   }

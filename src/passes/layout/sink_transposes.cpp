@@ -55,7 +55,8 @@ class TransposeSinker {
   static bool is_movable(Value value) { return !value.type().element().quant.per_axis() && value.type().count() > 0; }
 
   void visit(const Node& node) {
-    const bool movable = is_movable(node.output()) && is_movable(node.inputs.empty() ? node.output() : node.inputs[0]);
+    const bool movable = node.outputs.size() == 1 && is_movable(node.output()) &&
+                         is_movable(node.inputs.empty() ? node.output() : node.inputs[0]);
     if (const std::optional<View> moved = movable ? on_views(node) : std::nullopt) {
       views_[node.output().id()] = *moved;
       return;
@@ -72,26 +73,28 @@ class TransposeSinker {
     const Op& op = node.op;
     if (const auto* transpose = op.as<ops::Transpose>()) return view(node.inputs[0]).transposed(transpose->permutation);
     if (is_any<ops::Reshape>(op)) return realizer_.reshaped(view(node.inputs[0]), node.output().shape());
-    if (is_pointwise(op)) return pointwise(node);
-    if (is_any<ops::Dense, ops::Softmax, ops::L2Normalize>(op) && node.output().rank() > 0)
-      return along_last_axis(node);
+    if (has_reach(op, Reach::element)) return pointwise(node);
+    if (has_reach(op, Reach::last_axis) && node.output().rank() > 0) return along_last_axis(node);
     if (const auto* conv = op.as<ops::Conv>(); conv != nullptr && conv->groups == 1) return convolution(node);
     if (!std::ranges::all_of(node.inputs, is_movable)) return std::nullopt;
     if (const auto* matmul = op.as<ops::MatMul>()) return matrix_product(node, *matmul);
     if (const auto* reduce = op.as<ops::Reduce>(); reduce != nullptr && reduces_a_view(node)) {
       return reduction(node, *reduce);
     }
-    if (is_broadcasting(op)) {
+    if (has_reach(op, Reach::broadcast)) {
       if (const std::optional<View> leader = choose_leader(node)) return broadcasting(node, *leader);
     }
     if (works_in_any_order(node)) return in_best_order(node);
     return std::nullopt;
   }
 
+  /// Those after the first, which are constants.
+  Values later_inputs(const Node& node) { return rewriter_[Values(node.inputs.begin() + 1, node.inputs.end())]; }
+
   View pointwise(const Node& node) {
     const View input = view(node.inputs[0]);
-    Values inputs{input.buffer};
-    if (node.inputs.size() > 1) inputs.push_back(rewriter_[node.inputs[1]]);  // a Lookup's table
+    Values inputs = later_inputs(node);
+    inputs.insert(inputs.begin(), input.buffer);
     return {b().add_like(node, inputs).front(), input.layout};
   }
 
@@ -140,7 +143,7 @@ class TransposeSinker {
   /// The last axis must be innermost; the others may lie in any order.
   View along_last_axis(const Node& node) {
     View input = view(node.inputs[0]);
-    Values inputs = is_any<ops::Dense>(node.op) ? layer_constants(node, input) : Values();
+    Values inputs = is_any<ops::Dense>(node.op) ? layer_constants(node, input) : later_inputs(node);
     const int64_t last = node.output().rank() - 1;
     if (has_rows_of(input, node.inputs[0])) {
       inputs.insert(inputs.begin(), input.buffer);

@@ -129,7 +129,7 @@ Value merged_movement(Rewriter& rewriter, const Node& node) {
   if (const auto* pad = node.op.as<ops::Pad>()) return merged_pad(b, rewriter[node.inputs[0]], *pad);
   if (const auto* concat = node.op.as<ops::Concat>()) return merged_concat(rewriter, node, *concat);
   if (is_any<ops::Reshape, ops::Transpose>(node.op)) return merged_rearrangement(rewriter, node);
-  if (is_broadcasting(node.op)) return without_broadcasts(b, node, rewriter[node.inputs]);
+  if (has_reach(node.op, Reach::broadcast)) return without_broadcasts(b, node, rewriter[node.inputs]);
   return {};
 }
 

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "codegen/kernel.h"
+
+namespace firn::codegen {
+
+/// The same bytes from nodes that suit the kernels: a composite that no kernel takes whole is expanded.
+Graph fit_to_kernels(const Graph& graph, const Context& context);
+
+}  // namespace firn::codegen
