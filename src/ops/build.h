@@ -92,8 +92,6 @@ Value reduce(Builder& b, Reduce::Kind kind, Value x, const Axes& axes, bool keep
 /// int32.
 Value arg_reduce(Builder& b, bool greatest, Value x, int64_t axis, bool keep_axis);
 Value softmax(Builder& b, Value x, int64_t axis, bool log = false);
-/// (x - mean) / sqrt(variance + epsilon) over `axes`: the heart of layer, group and instance normalization.
-Value standardize(Builder& b, Value x, const Axes& axes, float epsilon);
 
 // Float layers. A bias may be left out as Value(). The weights must be constant unless said otherwise.
 

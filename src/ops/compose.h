@@ -22,6 +22,24 @@ Value take_along_axis(Builder& b, Value data, Value indices, int64_t axis);
 Value batched_gather(Builder& b, Value data, Value indices, int64_t axis);
 /// The last axis of `indices` holds an index for each of the data's first axes.
 Value gather_nd(Builder& b, Value data, Value indices);
+/// np.repeat with one count.
+Value repeat_elements(Builder& b, Value x, int64_t axis, int64_t count);
+/// The constant start, start + step, ... up to before `limit`, from three constant numbers of one type.
+Value range(Builder& b, Value start, Value limit, Value step);
+
+/// TensorFlow's general subscript. Bit i of a mask is about entry i.
+struct Subscript {
+  Shape starts;
+  Shape stops;
+  Shape steps;
+  int64_t open_starts = 0;
+  int64_t open_stops = 0;
+  int64_t ellipsis = 0;
+  int64_t new_axes = 0;
+  int64_t single = 0;  // takes the index `start`, and drops the axis
+};
+Value strided_slice(Builder& b, Value x, const Subscript& subscript);
+
 Value roll(Builder& b, Value x, int64_t axis, int64_t shift);
 /// Square matrices with the last axis of `x` on their diagonals.
 Value diagonal_matrix(Builder& b, Value x);
@@ -33,7 +51,7 @@ struct TopElements {
   Value indices;  // int32
 };
 
-/// The greatest or least `k`, in order, and of equal ones the first. Unless `k` is 1, `x` must be float.
+/// The greatest or least `k`, in order, and of equal ones the first. See TopK for the types.
 TopElements top_k(Builder& b, Value x, int64_t k, int64_t axis, bool greatest = true);
 
 // Windows. A volume is [N, D, H, W, C].

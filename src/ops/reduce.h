@@ -16,6 +16,7 @@ struct Reduce {
 
   [[nodiscard]] std::string attributes() const;
   [[nodiscard]] Traits traits() const;
+  [[nodiscard]] auto parts() const { return std::tuple(&Reduce::axes); }
   [[nodiscard]] Type infer(Types inputs) const;
   void evaluate(Tensors inputs, Tensor& output) const;
   [[nodiscard]] bool rescales() const;

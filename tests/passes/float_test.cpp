@@ -1,4 +1,5 @@
 #include "ir/verify.h"
+#include "ops/composite/normalize.h"
 #include "ops/recurrent.h"
 #include "passes/graphs.h"
 #include "passes/passes.h"
@@ -107,7 +108,7 @@ TEST(Layout, APixelShuffleTakesOneTranspose) {
 TEST(Layout, GroupNormalizationTakesNone) {
   Sketch s;
   const Value groups = ops::reshape(s.b, s.torch_conv(s.input({1, 1, 4, 4}), 4), {1, 2, -1});
-  const Value normal = ops::reshape(s.b, ops::standardize(s.b, groups, {2}, 1e-5F), {1, 4, 4, 4});
+  const Value normal = ops::reshape(s.b, ops::normalize(s.b, groups, {2}, 1e-5F), {1, 4, 4, 4});
   const Value y = s.torch_conv(ops::relu(s.b, ops::mul(s.b, normal, s.random({4, 1, 1}))), 1);
   EXPECT_EQ(count_of<ops::Transpose>(optimized(s.finish({y}))), 0);
 }

@@ -1,5 +1,6 @@
 // An int8 grid over normal data has a ratio of about 40 dB, and each further rounding adds as much noise again.
 // The bounds below follow from that.
+#include "ops/composite/normalize.h"
 #include "ops/fixed_point.h"
 #include "ops/recurrent.h"
 #include "quantize/models.h"
@@ -161,7 +162,7 @@ TEST_F(QuantizeTest, AChainOfFunctionsBecomesOneTable) {
 }
 
 TEST_F(QuantizeTest, NormalizationLeavesOnlyItsStatisticsInFloat) {
-  const Graph graph = finish(dense(ops::standardize(b, dense(input({5, 16}), 32), {1}, 1e-5F), 8));
+  const Graph graph = finish(dense(ops::normalize(b, dense(input({5, 16}), 32), {1}, 1e-5F), 8));
   const Graph integer = quantized(graph).graph;
   EXPECT_LE(largest_float_tensor(integer), 5);
   EXPECT_GT(held_out_db(graph, integer), 30);

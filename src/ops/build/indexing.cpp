@@ -1,9 +1,11 @@
+#include <algorithm>
+#include <bit>
 #include <cmath>
-#include <limits>
 #include <numeric>
 
 #include "ops/compose.h"
 #include "ops/detail/checks.h"
+#include "support/limits.h"
 
 namespace firn::ops {
 
@@ -86,6 +88,83 @@ Value gather_nd(Builder& b, Value data, Value indices) {
   return gather(b, merge_leading(b, data, depth), rows, 0);
 }
 
+Value repeat_elements(Builder& b, Value x, int64_t axis, int64_t count) {
+  if (count < 1) throw error("bad-node", "cannot repeat {} times", count);
+  axis = normalize_axis(axis, x.rank());
+  const Value column = unsqueeze(b, x, {axis + 1});
+  Shape shape = column.shape();
+  shape[axis + 1] = count;
+  const Value repeated = broadcast_to(b, column, shape);
+  shape = x.shape();
+  shape[axis] *= count;
+  return reshape(b, repeated, shape);
+}
+
+Value range(Builder& b, Value start, Value limit, Value step) {
+  const bool is_float = start.type().is_float();
+  const auto number = [&](Value value, std::string_view what) {
+    const Tensor& tensor = require_constant(reshape(b, value, {}), what);
+    return is_float ? double{tensor.to_floats()[0]} : static_cast<double>(tensor.to_ints()[0]);
+  };
+  const double first = number(start, "the range's start");
+  const double span = number(limit, "the range's limit") - first;
+  const double stride = number(step, "the range's step");
+  if (stride == 0) throw error("bad-node", "the range's step is 0");
+  // The count is in the element's own type, so that range(0, 0.3, 0.1) has three elements.
+  const double count = std::ceil(is_float ? static_cast<float>(span) / static_cast<float>(stride) : span / stride);
+  if (!std::isfinite(count)) throw error("bad-node", "the range's step does not lead to its limit");
+  const Shape shape = {std::max<int64_t>(saturate_to_int64(count), 0)};
+  if (!is_float) {
+    const Value steps = mul(b, positions_along(b, shape, 0, start.dtype()), reshape(b, step, {}));
+    return add(b, steps, reshape(b, start, {}));
+  }
+  Tensor result(Type{DType::f32, shape});
+  double index = 0;
+  for (float& element : result.mutable_data<float>()) element = static_cast<float>(first + stride * index++);
+  return b.constant(result);
+}
+
+Value strided_slice(Builder& b, Value x, const Subscript& subscript) {
+  const Shape& starts = subscript.starts;
+  const Shape& stops = subscript.stops;
+  const Shape& steps = subscript.steps;
+  if (stops.size() != starts.size() || steps.size() != starts.size() || std::ssize(starts) > 2 * limits::kRank) {
+    throw error("bad-node", "the slice's starts, ends and steps do not match");
+  }
+  const auto entries = [count = starts.size()](int64_t mask) {
+    return std::popcount(static_cast<uint64_t>(mask) & ((uint64_t{1} << count) - 1));
+  };
+  const int64_t unnamed_axes = x.rank() - std::ssize(starts) + entries(subscript.ellipsis | subscript.new_axes);
+  if (unnamed_axes < 0 || entries(subscript.ellipsis) > 1) {
+    throw error("bad-node", "the slice has more indices than axes");
+  }
+
+  // Axes stay in place while they are cut; one reshape then adds and drops those of size 1.
+  Shape shape;
+  int64_t axis = 0;
+  for (size_t i = 0; i < starts.size(); ++i) {
+    const auto in = [i](int64_t mask) { return (mask >> i & 1) != 0; };
+    if (in(subscript.ellipsis)) {
+      for (int64_t skipped = 0; skipped < unnamed_axes; ++skipped) shape.push_back(x.size(axis++));
+    } else if (in(subscript.new_axes)) {
+      shape.push_back(1);
+    } else if (const int64_t size = x.size(axis); in(subscript.single)) {
+      if (starts[i] < -size || starts[i] >= size) {
+        throw error("bad-node", "the index {} is outside an axis of size {}", starts[i], size);
+      }
+      const int64_t index = normalize_axis(starts[i], size);
+      x = slice(b, x, axis++, index, index + 1);
+    } else {
+      const int64_t start = in(subscript.open_starts) ? (steps[i] > 0 ? 0 : -1) : starts[i];
+      const int64_t stop = in(subscript.open_stops) ? (steps[i] > 0 ? size : -size - 1) : stops[i];
+      x = slice(b, x, axis, start, stop, steps[i]);
+      shape.push_back(x.size(axis++));
+    }
+  }
+  shape.insert(shape.end(), x.shape().begin() + axis, x.shape().end());
+  return reshape(b, x, shape);
+}
+
 Value roll(Builder& b, Value x, int64_t axis, int64_t shift) {
   const int64_t size = x.size(axis);
   if (size == 0) return x;
@@ -97,31 +176,6 @@ Value diagonal_matrix(Builder& b, Value x) {
   const int64_t size = x.size(-1);
   const Value on_diagonal = one_hot(b, positions_along(b, {size}, 0, DType::i32), size, -1);
   return select(b, on_diagonal, unsqueeze(b, x, {-1}), scalar_like(b, x, 0));
-}
-
-/// Finds the greatest element k times, and strikes it out each time.
-TopElements top_k(Builder& b, Value x, int64_t k, int64_t axis, bool greatest) {
-  axis = normalize_axis(axis, x.rank());
-  if (k < 1 || k > x.size(axis)) throw error("bad-node", "k is {}, but the axis has {} elements", k, x.size(axis));
-  if (k == 1) {
-    return {reduce(b, greatest ? Reduce::Kind::max : Reduce::Kind::min, x, {axis}, true),
-            arg_reduce(b, greatest, x, axis, true)};
-  }
-  if (k > kMostTopElements || !x.type().is_float()) {
-    throw error("unsupported", "firn does not support the top k of integers, or with k over {}", kMostTopElements)
-        .help("cut it off with --outputs and sort in the firmware");
-  }
-  Value left = greatest ? x : unary(b, Unary::Kind::neg, x);
-  // Minus infinity is kept for what is struck out.
-  left = binary(b, Binary::Kind::max, left, std::numeric_limits<float>::lowest());
-  const Value positions = positions_along(b, x.shape(), axis, DType::i32);
-  Values found;
-  for (int64_t i = 0; i < k; ++i) {
-    found.push_back(arg_reduce(b, true, left, axis, true));
-    left = select(b, binary(b, Binary::Kind::equal, found.back(), positions), scalar_like(b, left, -INFINITY), left);
-  }
-  const Value indices = concat(b, found, axis);
-  return {take_along_axis(b, x, indices, axis), indices};
 }
 
 }  // namespace firn::ops

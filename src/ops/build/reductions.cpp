@@ -23,10 +23,4 @@ Value softmax(Builder& b, Value x, int64_t axis, bool log) {
   return move_axis(b, b.add(Softmax{.log = log}, {move_axis(b, x, axis, -1)}), -1, axis);
 }
 
-Value standardize(Builder& b, Value x, const Axes& axes, float epsilon) {
-  const Value centred = sub(b, x, reduce(b, Reduce::Kind::mean, x, axes, true));
-  const Value variance = reduce(b, Reduce::Kind::mean, mul(b, centred, centred), axes, true);
-  return mul(b, centred, unary(b, Unary::Kind::rsqrt, add(b, variance, epsilon)));
-}
-
 }  // namespace firn::ops

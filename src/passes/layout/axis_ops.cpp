@@ -52,10 +52,10 @@ Op in_axis_order(const Op& op, const Axes& order) {
   if (const auto* pad = op.as<ops::Pad>()) {
     return ops::Pad{permuted(pad->before, order), permuted(pad->after, order), pad->mode, pad->value};
   }
-  if (const auto* reduce = op.as<ops::Reduce>()) {
-    Axes axes = permuted(inverse_order(order), reduce->axes);
+  if (const Axes* own = op.part<Axes>()) {
+    Axes axes = permuted(inverse_order(order), *own);
     std::sort(axes.begin(), axes.end());
-    return ops::Reduce{reduce->kind, axes};
+    return op.with(axes);
   }
   if (const auto* broadcast = op.as<ops::Broadcast>()) return ops::Broadcast{permuted(broadcast->shape, order)};
   if (const auto* concat = op.as<ops::Concat>()) return with_moved_axis(*concat, order);

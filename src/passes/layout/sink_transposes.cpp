@@ -78,9 +78,7 @@ class TransposeSinker {
     if (const auto* conv = op.as<ops::Conv>(); conv != nullptr && conv->groups == 1) return convolution(node);
     if (!std::ranges::all_of(node.inputs, is_movable)) return std::nullopt;
     if (const auto* matmul = op.as<ops::MatMul>()) return matrix_product(node, *matmul);
-    if (const auto* reduce = op.as<ops::Reduce>(); reduce != nullptr && reduces_a_view(node)) {
-      return reduction(node, *reduce);
-    }
+    if (op.part<Axes>() != nullptr && reduces_a_view(node)) return reduction(node);
     if (has_reach(op, Reach::broadcast)) {
       if (const std::optional<View> leader = choose_leader(node)) return broadcasting(node, *leader);
     }
@@ -172,22 +170,28 @@ class TransposeSinker {
     return View::of(b().add_like(node, ops::MatMul{matmul.transpose_b != flip}, {left, operand}).front());
   }
 
+  /// The input's shape, with size 1 along the axes that the node reduces or normalizes.
+  static Shape reduced_shape(const Node& node) {
+    Shape shape = node.inputs[0].shape();
+    for (const int64_t axis : *node.op.part<Axes>()) shape[axis] = 1;
+    return shape;
+  }
+
   bool reduces_a_view(const Node& node) {
     const Value input = node.inputs[0];
     const View seen = view(input);
-    return (!seen.layout.is_in_order() || seen.buffer.shape() != input.shape()) &&
-           input.shape() != node.output().shape();
+    return (!seen.layout.is_in_order() || seen.buffer.shape() != input.shape()) && input.shape() != reduced_shape(node);
   }
 
-  View reduction(const Node& node, const ops::Reduce& reduce) {
+  View reduction(const Node& node) {
     const View input = view(node.inputs[0]);
-    const Shape& reduced = node.output().shape();
+    const Shape reduced = reduced_shape(node);
     const Shape working = working_shape(input, {reduced});
     const Shape remaining = reduced_working_shape(input.layout, reduced, working);
     Axes axes = first_indices(std::ssize(working));
     std::erase_if(axes, [&](int64_t axis) { return working[axis] == remaining[axis]; });
-    const Value data = ops::reshape(b(), input.buffer, working);
-    return {b().add_like(node, ops::Reduce{reduce.kind, axes}, {data}).front(), closed_up(input.layout, reduced)};
+    const Value result = b().add_like(node, node.op.with(axes), {ops::reshape(b(), input.buffer, working)}).front();
+    return {result, node.output().shape() == reduced ? closed_up(input.layout, reduced) : input.layout};
   }
 
   /// The bytes to move so that `operand` lies as `leader` does.

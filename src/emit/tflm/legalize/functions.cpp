@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "emit/tflm/legalize/rules.h"
+#include "ops/composite/functions.h"
 
 namespace firn::tflm {
 namespace {
@@ -11,18 +12,11 @@ namespace {
 using BinaryKind = ops::Binary::Kind;
 using UnaryKind = ops::Unary::Kind;
 
-/// The sum of coefficients[k] * u^k.
-Value polynomial(Builder& b, Value u, std::span<const double> coefficients) {
-  Value sum = ops::scalar_like(b, u, coefficients.back());
-  for (size_t k = coefficients.size() - 1; k-- > 0;) sum = ops::add(b, ops::mul(b, u, sum), coefficients[k]);
-  return sum;
-}
-
 /// The logit of the normal distribution function. A minimax fit for |x| < 5: its sigmoid is within 2.3e-7.
 Value normal_logit(Builder& b, Value x) {
   static constexpr double kFit[] = {1.59576451,     0.0726890352,   -8.94608617e-05,
                                     -0.00010082778, 6.21046606e-06, -1.33335217e-07};
-  return ops::mul(b, x, polynomial(b, ops::binary(b, BinaryKind::min, ops::mul(b, x, x), 25.0), kFit));
+  return ops::mul(b, x, ops::polynomial(b, ops::binary(b, BinaryKind::min, ops::mul(b, x, x), 25.0), kFit));
 }
 
 Value holds(Builder& b, BinaryKind comparison, Value x, double bound) { return ops::binary(b, comparison, x, bound); }
@@ -33,7 +27,7 @@ Value arc_tangent(Builder& b, Value x) {
                                     0.0796239296, -0.0336044357, 0.00681186065};
   const Value size = ops::unary(b, UnaryKind::abs, x);
   const Value t = ops::div(b, ops::binary(b, BinaryKind::min, size, 1.0), ops::binary(b, BinaryKind::max, size, 1.0));
-  const Value near = ops::mul(b, t, polynomial(b, ops::mul(b, t, t), kFit));
+  const Value near = ops::mul(b, t, ops::polynomial(b, ops::mul(b, t, t), kFit));
   const Value angle =
       ops::select(b, holds(b, BinaryKind::greater, size, 1), ops::sub(b, std::numbers::pi / 2, near), near);
   return ops::select(b, holds(b, BinaryKind::less, x, 0), ops::unary(b, UnaryKind::neg, angle), angle);
@@ -45,13 +39,6 @@ Value arc_tangent(Builder& b, Value y, Value x) {
   const Value half_turn = ops::select(b, holds(b, BinaryKind::less, y, 0), ops::scalar_like(b, x, -std::numbers::pi),
                                       ops::scalar_like(b, x, std::numbers::pi));
   return ops::add(b, arc_tangent(b, slope), ops::select(b, holds(b, BinaryKind::less, x, 0), half_turn, zero));
-}
-
-/// log(1 + u) for u in [0, 1], without losing a small u in the sum.
-Value log_one_plus(Builder& b, Value u) {
-  const Value series = ops::mul(b, u, ops::sub(b, 1.0, ops::mul(b, u, 0.5)));
-  return ops::select(b, holds(b, BinaryKind::less, u, 0.005), series,
-                     ops::unary(b, UnaryKind::log, ops::add(b, u, 1.0)));
 }
 
 Value float_unary(Builder& b, UnaryKind kind, Value x) {
@@ -74,12 +61,13 @@ Value float_unary(Builder& b, UnaryKind kind, Value x) {
       return apply(UnaryKind::tanh, ops::mul(b, normal_logit(b, ops::mul(b, x, std::numbers::sqrt2)), 0.5));
     case UnaryKind::softplus:
       return ops::add(b, ops::relu(b, x),
-                      log_one_plus(b, apply(UnaryKind::exp, apply(UnaryKind::neg, apply(UnaryKind::abs, x)))));
+                      ops::Function{ops::Function::Kind::log1p}.expand(
+                          b, {apply(UnaryKind::exp, apply(UnaryKind::neg, apply(UnaryKind::abs, x)))}));
     case UnaryKind::gelu:
       return ops::mul(b, x, apply(UnaryKind::sigmoid, normal_logit(b, x)));
     case UnaryKind::gelu_tanh: {
       constexpr double kSlope = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-      const Value logit = ops::mul(b, x, polynomial(b, ops::mul(b, x, x), std::array{kSlope, kSlope * 0.044715}));
+      const Value logit = ops::mul(b, x, ops::polynomial(b, ops::mul(b, x, x), std::array{kSlope, kSlope * 0.044715}));
       return ops::mul(b, x, apply(UnaryKind::sigmoid, logit));
     }
     default:

@@ -13,8 +13,8 @@ constexpr float kNoBound = std::numeric_limits<float>::infinity();
 Value relu_with(Builder& b, Value x, const Config& max_value, double slope, double threshold) {
   const auto high = static_cast<float>(max_value.number_or(kNoBound));
   if (slope == 0 && threshold == 0) return ops::clamp(b, x, 0, high);
-  if (max_value.is_null() && threshold == 0) return leaky_relu(b, x, slope);
-  const Value above = ops::select(b, ops::binary(b, BinaryKind::greater, x, threshold), x, ops::scalar_like(b, x, 0));
+  if (max_value.is_null() && threshold == 0) return ops::leaky_relu(b, x, slope);
+  const Value above = ops::thresholded_relu(b, x, threshold);
   const Value positive = max_value.is_null() ? above : ops::clamp(b, above, 0, high);
   if (slope == 0) return positive;
   return ops::sub(b, positive, ops::mul(b, ops::relu(b, ops::sub(b, threshold, x)), slope));
@@ -28,6 +28,11 @@ Value plain_activation(Builder& b, Value x) {
   return ops::unary(b, Kind, x);
 }
 
+template <FunctionKind Kind>
+Value composite_activation(Builder& b, Value x) {
+  return ops::function(b, Kind, x);
+}
+
 using ActivationFunction = Value (*)(Builder&, Value);
 
 /// By name in lower case, without underscores.
@@ -37,7 +42,7 @@ const std::map<std::string, ActivationFunction>& activation_functions() {
       {"relu", ops::relu},
       {"relu6", [](Builder& b, Value x) { return ops::clamp(b, x, 0, 6); }},
       {"hardtanh", [](Builder& b, Value x) { return ops::clamp(b, x, -1, 1); }},
-      {"leakyrelu", [](Builder& b, Value x) { return leaky_relu(b, x, 0.2); }},
+      {"leakyrelu", [](Builder& b, Value x) { return ops::leaky_relu(b, x, 0.2); }},
       {"sigmoid", plain_activation<UnaryKind::sigmoid>},
       {"tanh", plain_activation<UnaryKind::tanh>},
       {"elu", plain_activation<UnaryKind::elu>},
@@ -48,16 +53,11 @@ const std::map<std::string, ActivationFunction>& activation_functions() {
       {"hardsilu", plain_activation<UnaryKind::hard_swish>},
       {"softmax", [](Builder& b, Value x) { return ops::softmax(b, x, -1); }},
       {"logsoftmax", [](Builder& b, Value x) { return ops::softmax(b, x, -1, true); }},
-      {"selu",
-       [](Builder& b, Value x) { return ops::mul(b, scaled_elu(b, x, 1.6732632423543772), 1.0507009873554805); }},
-      {"silu", [](Builder& b, Value x) { return ops::mul(b, x, ops::unary(b, UnaryKind::sigmoid, x)); }},
-      {"softsign",
-       [](Builder& b, Value x) { return ops::div(b, x, ops::add(b, ops::unary(b, UnaryKind::abs, x), 1.0)); }},
+      {"selu", composite_activation<FunctionKind::selu>},
+      {"silu", [](Builder& b, Value x) { return ops::swish(b, x); }},
+      {"softsign", composite_activation<FunctionKind::softsign>},
       {"tanhshrink", [](Builder& b, Value x) { return ops::sub(b, x, ops::unary(b, UnaryKind::tanh, x)); }},
-      {"mish",
-       [](Builder& b, Value x) {
-         return ops::mul(b, x, ops::unary(b, UnaryKind::tanh, ops::unary(b, UnaryKind::softplus, x)));
-       }},
+      {"mish", composite_activation<FunctionKind::mish>},
       {"logsigmoid",
        [](Builder& b, Value x) { return ops::mul(b, ops::unary(b, UnaryKind::softplus, ops::mul(b, x, -1.0)), -1.0); }},
       {"squareplus",
@@ -95,10 +95,10 @@ Signals relu_layer(Call& call) { return {general_relu(call, call.input())}; }
 
 Signals leaky_relu_layer(Call& call) {
   call.ignore({"negative_slope", "alpha"});
-  return {leaky_relu(call.b, call.input(), leaky_slope(call.layer.config))};
+  return {ops::leaky_relu(call.b, call.input(), leaky_slope(call.layer.config))};
 }
 
-Signals elu_layer(Call& call) { return {scaled_elu(call.b, call.input(), call.option("alpha").number_or(1))}; }
+Signals elu_layer(Call& call) { return {ops::elu(call.b, call.input(), call.option("alpha").number_or(1))}; }
 
 Signals thresholded_relu_layer(Call& call) {
   return {relu_with(call.b, call.input(), {}, 0, call.option("theta").number_or(1))};
@@ -134,15 +134,6 @@ Signals softmax_layer(Call& call) {
 
 }  // namespace
 
-Value leaky_relu(Builder& b, Value x, double slope) {
-  return b.add(ops::Unary{UnaryKind::leaky_relu, static_cast<float>(slope)}, {x});
-}
-
-Value scaled_elu(Builder& b, Value x, double alpha) {
-  const Value elu = ops::unary(b, UnaryKind::elu, x);
-  return alpha == 1 ? elu : leaky_relu(b, elu, alpha);
-}
-
 Value general_relu(Call& call, Value x) {
   return relu_with(call.b, x, call.option("max_value"), call.option("negative_slope").number_or(0),
                    call.option("threshold").number_or(0));
@@ -160,8 +151,8 @@ Value activate(Builder& b, const Config& function, Value x, bool is_keras3) {
                           module.starts_with("tensorflow");
   if (is_builtin && kind == "function" && config.is_text()) return activate(b, config, x, is_keras3);
   if (is_builtin && kind == "Activation") return activate(b, config["activation"], x, is_keras3);
-  if (is_builtin && kind == "LeakyReLU") return leaky_relu(b, x, leaky_slope(config));
-  if (is_builtin && kind == "ELU") return scaled_elu(b, x, config["alpha"].number_or(1));
+  if (is_builtin && kind == "LeakyReLU") return ops::leaky_relu(b, x, leaky_slope(config));
+  if (is_builtin && kind == "ELU") return ops::elu(b, x, config["alpha"].number_or(1));
   if (is_builtin && kind == "Softmax") return ops::softmax(b, x, config["axis"].integer_or(-1));
   if (is_builtin && kind == "ReLU") {
     return relu_with(b, x, config["max_value"], config["negative_slope"].number_or(0),

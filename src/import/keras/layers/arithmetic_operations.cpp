@@ -44,8 +44,9 @@ Signals square_operation(Call& call) { return {ops::mul(call.b, first_operand(ca
 
 Signals reciprocal_operation(Call& call) { return {ops::div(call.b, 1.0, float_operand(call))}; }
 
-Signals log1p_operation(Call& call) {
-  return {ops::unary(call.b, UnaryKind::log, ops::add(call.b, float_operand(call), 1.0))};
+template <FunctionKind Kind>
+Signals function_operation(Call& call) {
+  return {ops::function(call.b, Kind, float_operand(call))};
 }
 
 template <int Base>
@@ -62,11 +63,11 @@ Signals activation_operation(Call& call) {
 Signals relu_operation(Call& call) { return {general_relu(call, float_operand(call))}; }
 
 Signals leaky_relu_operation(Call& call) {
-  return {leaky_relu(call.b, float_operand(call), call.argument(1, {"alpha", "negative_slope"}).number_or(0.2))};
+  return {ops::leaky_relu(call.b, float_operand(call), call.argument(1, {"alpha", "negative_slope"}).number_or(0.2))};
 }
 
 Signals elu_operation(Call& call) {
-  return {scaled_elu(call.b, float_operand(call), call.argument(1, {"alpha"}).number_or(1))};
+  return {ops::elu(call.b, float_operand(call), call.argument(1, {"alpha"}).number_or(1))};
 }
 
 Signals gelu_operation(Call& call) {
@@ -263,7 +264,13 @@ std::span<const LayerKind> arithmetic_operations() {
       {"reciprocal", reciprocal_operation},
       {"log2", logarithm_operation<2>},
       {"log10", logarithm_operation<10>},
-      {"log1p", log1p_operation},
+      {"log1p", function_operation<FunctionKind::log1p>},
+      {"expm1", function_operation<FunctionKind::expm1>},
+      {"sinh", function_operation<FunctionKind::sinh>},
+      {"cosh", function_operation<FunctionKind::cosh>},
+      {"asinh arcsinh", function_operation<FunctionKind::asinh>},
+      {"acosh arccosh", function_operation<FunctionKind::acosh>},
+      {"atanh arctanh", function_operation<FunctionKind::atanh>},
       {"relu6 sigmoid tanh softplus softsign selu silu swish mish hardsigmoid hardsilu hardtanh logsigmoid",
        activation_operation},
       {"relu", relu_operation},

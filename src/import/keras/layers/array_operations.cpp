@@ -139,7 +139,8 @@ Signals tile_operation(Call& call) {
 Signals repeat_operation(Call& call) {
   const Config& axis = call.argument(2, {"axis"});
   const Value x = axis.is_null() ? ops::reshape(call.b, first_operand(call), {-1}) : first_operand(call);
-  return {repeat_elements(call.b, x, axis.integer_or(0), integer_argument(call, call.argument(1, {"repeats"}), 1))};
+  return {
+      ops::repeat_elements(call.b, x, axis.integer_or(0), integer_argument(call, call.argument(1, {"repeats"}), 1))};
 }
 
 Signals broadcast_operation(Call& call) {

@@ -94,22 +94,20 @@ Signals attend_with_heads(Call& call, const HeadSizes& sizes) {
 
   const double scale = 1 / std::sqrt(static_cast<double>(sizes.key));
   const Value queries = project_to_heads(call, query.value, sizes.query_heads, sizes.key, scale);
-  Value keys = project_to_heads(call, key.value, sizes.key_heads, sizes.key);
-  Value values = project_to_heads(call, value.value, sizes.key_heads, sizes.value);
-  if (const int64_t repeats = sizes.query_heads / sizes.key_heads; repeats > 1) {
-    keys = repeat_elements(b, keys, 1, repeats);
-    values = repeat_elements(b, values, 1, repeats);
-  }
-  const Value mask = multi_head_mask(call, query, value, key);
-  Value weights = masked_softmax(b, b.add(ops::MatMul{.transpose_b = true}, {queries, keys}), mask);
+  const Value keys = project_to_heads(call, key.value, sizes.key_heads, sizes.key);
+  const Value values = project_to_heads(call, value.value, sizes.key_heads, sizes.value);
   const bool returns_scores = call.keyword("return_attention_scores").flag_or(false);
   // Off its fast path, Keras 3 gives a query that may see nothing weights of zero instead of equal ones.
-  if (mask && call.is_keras3() && (returns_scores || call.option("dropout").number_or(0) > 0)) {
-    weights = ops::select(b, mask, weights, ops::scalar_like(b, weights, 0));
-  }
+  const bool zero_masked = call.is_keras3() && (returns_scores || call.option("dropout").number_or(0) > 0);
+  const ops::AttentionResults attended = ops::attention(b, {.queries = queries,
+                                                            .keys = keys,
+                                                            .values = values,
+                                                            .mask = multi_head_mask(call, query, value, key),
+                                                            .zero_masked = zero_masked});
+  const Value weights = attended.weights;
 
   const Config& features = call.option("output_shape");
-  const Value output = project_from_heads(call, ops::matmul(b, weights, values), query.value,
+  const Value output = project_from_heads(call, attended.output, query.value,
                                           features.is_null() ? Shape{query.value.size(-1)} : features.integers());
   Signals results = {{output, query.mask}};
   if (returns_scores) {
@@ -167,7 +165,7 @@ Signals single_head_attention_layer(Call& call) {
   if (call.keyword("use_causal_mask").flag_or(false) || was_causal) {
     mask = both_masks(b, mask, causal_mask(b, scores.size(-2), scores.size(-1)));
   }
-  Value weights = masked_softmax(b, scores, mask);
+  Value weights = ops::masked_softmax(b, scores, mask);
   if (value.mask && call.is_keras3()) weights = ops::select(b, mask, weights, ops::scalar_like(b, weights, 0));
   Signals results = {{where_unmasked(b, query.mask, ops::matmul(b, weights, value.value), 0), query.mask}};
   if (call.keyword("return_attention_scores").flag_or(false)) results.emplace_back(weights);

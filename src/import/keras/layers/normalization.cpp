@@ -1,5 +1,6 @@
 // Normalization layers.
 #include "import/keras/layers/shared.h"
+#include "ops/composite/normalize.h"
 
 namespace firn::keras {
 namespace {
@@ -82,7 +83,7 @@ Signals layer_normalization_layer(Call& call) {
     return {ops::mul(b, ops::mul(b, x, inverse_deviation(call, variance)), parameters.next())};
   }
   const auto epsilon = static_cast<float>(call.required("epsilon").number());
-  return {parameters.scaled_and_centred(ops::standardize(b, x, axes, epsilon))};
+  return {parameters.scaled_and_centred(ops::normalize(b, x, axes, epsilon))};
 }
 
 WeightCount affine_weights(const Config& config) {
@@ -93,8 +94,8 @@ Signals rms_normalization_layer(Call& call) {
   Builder& b = call.b;
   const Value x = call.input();
   const AxisParameters parameters(call, x, call.required("axis").integers());
-  const Value mean_square = ops::reduce(b, ReduceKind::mean, ops::mul(b, x, x), parameters.axes(), true);
-  return {ops::mul(b, ops::mul(b, x, inverse_deviation(call, mean_square)), parameters.next())};
+  const auto epsilon = static_cast<float>(call.required("epsilon").number());
+  return {ops::mul(b, ops::normalize(b, x, parameters.axes(), epsilon, false), parameters.next())};
 }
 
 Signals group_normalization_layer(Call& call) {
@@ -106,7 +107,7 @@ Signals group_normalization_layer(Call& call) {
   const int64_t groups = given == -1 ? x.size(-1) : given;
   if (groups < 1 || x.size(-1) % groups != 0) call.option("groups").expected("a divisor of the channels");
   const Value grouped = ops::reshape(b, x, {x.size(0), -1, groups, x.size(-1) / groups});
-  const Value standard = ops::standardize(b, grouped, {1, 3}, static_cast<float>(call.required("epsilon").number()));
+  const Value standard = ops::normalize(b, grouped, {1, 3}, static_cast<float>(call.required("epsilon").number()));
   const Value y = AxisParameters(call, x, {-1}).scaled_and_centred(ops::reshape(b, standard, x.shape()));
   return {ops::move_axis(b, y, -1, axis)};
 }

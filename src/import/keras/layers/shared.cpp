@@ -20,11 +20,6 @@ Value cropped_to_ratio(Builder& b, Value x, int64_t height, int64_t width) {
 
 }  // namespace
 
-Value masked_softmax(Builder& b, Value scores, Value mask) {
-  constexpr double kExcluded = -1e9;  // Keras's own, which makes a row without any place uniform
-  return ops::softmax(b, mask ? ops::select(b, mask, scores, ops::scalar_like(b, scores, kExcluded)) : scores, -1);
-}
-
 Value where_unmasked(Builder& b, Value mask, Value x, double fill) {
   if (!mask) return x;
   while (mask.rank() < x.rank()) mask = ops::unsqueeze(b, mask, {-1});
@@ -90,17 +85,6 @@ Value resize_image(Call& call, Value x, int64_t height, int64_t width, const std
 int64_t spatial_rank(const Call& call) {
   const std::string& name = call.layer.class_name;
   return name.at(name.find_first_of("123")) - '0';
-}
-
-Value repeat_elements(Builder& b, Value x, int64_t axis, int64_t count) {
-  if (count < 1) throw error("bad-model", "cannot repeat {} times", count);
-  axis = normalize_axis(axis, x.rank());
-  const Value column = ops::unsqueeze(b, x, {axis + 1});
-  Shape repeated = column.shape();
-  repeated[axis + 1] = count;
-  Shape merged = x.shape();
-  merged[axis] *= count;
-  return ops::reshape(b, ops::broadcast_to(b, column, repeated), merged);
 }
 
 }  // namespace firn::keras

@@ -2,11 +2,15 @@
 #pragma once
 
 #include "import/keras/layers/table.h"
+#include "ops/compose.h"
+#include "ops/composite/attention.h"
+#include "ops/composite/functions.h"
 
 namespace firn::keras {
 
 using BinaryKind = ops::Binary::Kind;
 using UnaryKind = ops::Unary::Kind;
+using FunctionKind = ops::Function::Kind;
 using ReduceKind = ops::Reduce::Kind;
 
 /// Applies the function that an option such as "activation" names; null is the identity.
@@ -15,11 +19,7 @@ Value activate(Builder& b, const Config& function, Value x, bool is_keras3);
 Value activate(Call& call, Value x);
 /// The general form of Keras's ReLU, from the options max_value, negative_slope and threshold.
 Value general_relu(Call& call, Value x);
-Value leaky_relu(Builder& b, Value x, double slope);
-Value scaled_elu(Builder& b, Value x, double alpha);
 
-/// A softmax over the last axis in which the places where `mask` is false take no part. The mask is optional.
-Value masked_softmax(Builder& b, Value scores, Value mask);
 /// `x` where `mask` is true, else `fill`. The mask has the leading axes of `x`, and is optional.
 Value where_unmasked(Builder& b, Value mask, Value x, double fill);
 /// Either mask may be left out.
@@ -41,7 +41,5 @@ int64_t group_count(Call& call, int64_t channels);
 Value resize_image(Call& call, Value x, int64_t height, int64_t width, const std::string& method);
 /// The number of spatial axes, from a class name such as "Conv2DTranspose".
 int64_t spatial_rank(const Call& call);
-/// np.repeat with one count.
-Value repeat_elements(Builder& b, Value x, int64_t axis, int64_t count);
 
 }  // namespace firn::keras

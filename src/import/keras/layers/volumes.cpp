@@ -56,7 +56,7 @@ Signals pooling_3d_layer(Call& call) {
 Signals upsampling_3d_layer(Call& call) {
   return {with_channels_last(call, [&](Value x) {
     int64_t axis = 1;
-    for (const int64_t factor : call.required("size").integers(3)) x = repeat_elements(call.b, x, axis++, factor);
+    for (const int64_t factor : call.required("size").integers(3)) x = ops::repeat_elements(call.b, x, axis++, factor);
     return x;
   })};
 }

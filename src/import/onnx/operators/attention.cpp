@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "import/onnx/operators/shared.h"
+#include "ops/composite/attention.h"
 
 namespace firn::onnx_import {
 namespace {
@@ -19,15 +20,6 @@ Value split_heads(Site& n, Value x, std::string_view attribute) {
 Value heads_first(Site& n, size_t index, std::string_view attribute) {
   const Value x = n.ranked(index, 3, 4);
   return x.rank() == 4 ? x : ops::transpose(n.b, split_heads(n, x, attribute), {0, 2, 1, 3});
-}
-
-/// Gives each query head the key or value head that it shares with its neighbours.
-Value for_each_query_head(Builder& b, Value x, int64_t heads) {
-  if (x.size(1) == 0 || heads % x.size(1) != 0)
-    throw invalid("{} query heads cannot share {} others", heads, x.size(1));
-  Ints shared = counting(0, heads);
-  for (int64_t& head : shared) head /= heads / x.size(1);
-  return ops::gather(b, x, ops::int_constant(b, {heads}, shared), 1);
 }
 
 Value bias_allowing(Builder& b, Value allowed) {
@@ -64,16 +56,6 @@ Value attention_bias(Site& n, const Shape& scores) {
   return bias;
 }
 
-/// A query that may see no key gets zeros, where Softmax would give NaN.
-Value attention_weights(Builder& b, Value scores, Value bias) {
-  const Value weights = ops::softmax(b, scores, -1);
-  if (!bias) return weights;
-  const Value blind =
-      ops::binary(b, ops::Binary::Kind::equal, ops::reduce(b, ops::Reduce::Kind::max, bias, {-1}, true), -INFINITY);
-  if (blind.constant() != nullptr && std::ranges::count(blind.constant()->to_ints(), 1) == 0) return weights;
-  return ops::select(b, blind, ops::scalar_like(b, weights, 0), weights);
-}
-
 Items import_attention(Site& n) {
   const Value q = heads_first(n, 0, "q_num_heads");
   Value k = heads_first(n, 1, "kv_num_heads");
@@ -83,16 +65,11 @@ Items import_attention(Site& n) {
     k = ops::concat(n.b, {n[4], k}, 2);
     v = ops::concat(n.b, {n[5], v}, 2);
   }
-  const Value products = n.b.add(ops::MatMul{true}, {q, for_each_query_head(n.b, k, q.size(1))});
-  Values stages{ops::mul(n.b, products, n.real("scale", 1 / std::sqrt(static_cast<float>(q.size(3)))))};
-  const float cap = n.real("softcap", 0);
-  stages.push_back(cap > 0 ? ops::mul(n.b, ops::unary(n.b, ops::Unary::Kind::tanh, ops::div(n.b, stages[0], cap)), cap)
-                           : stages[0]);
-  const Value bias = attention_bias(n, products.shape());
-  stages.push_back(bias ? ops::add(n.b, stages[1], bias) : stages[1]);
-  stages.push_back(attention_weights(n.b, stages[2], bias));
-
-  Value y = ops::matmul(n.b, stages[3], for_each_query_head(n.b, v, q.size(1)));
+  const ops::AttentionResults results =
+      ops::attention(n.b, {q, k, v, n.real("scale", 1 / std::sqrt(static_cast<float>(q.size(3)))), n.real("softcap", 0),
+                           attention_bias(n, {q.size(0), q.size(1), q.size(2), k.size(2)})});
+  const Values stages = {results.products, results.capped, results.scores, results.weights};
+  Value y = results.output;
   if (n[0].rank() == 3)
     y = ops::reshape(n.b, ops::transpose(n.b, y, {0, 2, 1, 3}), {y.size(0), y.size(2), y.size(1) * y.size(3)});
   const int64_t shown = n.integer("qk_matmul_output_mode");

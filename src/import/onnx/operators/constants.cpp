@@ -39,18 +39,7 @@ Value import_shape(Site& n) {
   return ops::slice(n.b, sizes, 0, n.integer("start"), n.integer("end", n[0].rank()));
 }
 
-Value import_range(Site& n) {
-  const bool is_float = n[0].type().is_float();
-  const auto number = [&](size_t index, std::string_view what) {
-    return is_float ? n.constant_float(index, what) : static_cast<double>(n.constant_int(index, what));
-  };
-  const double start = number(0, "the start");
-  const double delta = number(2, "the step");
-  if (delta == 0) throw invalid("the step is 0");
-  const Ints steps = counting(0, saturate_to_int64(std::ceil((number(1, "the limit") - start) / delta)));
-  const Value indices = ops::int_constant(n.b, {std::ssize(steps)}, steps, n[0].dtype());
-  return ops::add(n.b, ops::mul(n.b, indices, ops::reshape(n.b, n[2], {})), ops::reshape(n.b, n[0], {}));
-}
+Value import_range(Site& n) { return ops::range(n.b, n[0], n[1], n[2]); }
 
 Items import_eye_like(Site& n) {
   const Shape& shape = n.ranked(0, 2, 2).shape();

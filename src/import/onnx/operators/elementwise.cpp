@@ -3,12 +3,14 @@
 
 #include "formats/onnx/tensors.h"
 #include "import/onnx/operators/shared.h"
+#include "ops/composite/functions.h"
 
 namespace firn::onnx_import {
 namespace {
 
 using UnaryKind = ops::Unary::Kind;
 using BinaryKind = ops::Binary::Kind;
+using FunctionKind = ops::Function::Kind;
 
 template <UnaryKind kKind>
 Value import_unary(Site& n) {
@@ -41,26 +43,17 @@ Value import_activation(Site& n) {
   return activate(n.b, n.node.op_type(), n[0], n.optional_real("alpha"), n.optional_real("beta"));
 }
 
-/// x where it is positive, else alpha * (exp(x / width) - 1).
-Value exponential_linear(Builder& b, Value x, float alpha, float width) {
-  if (alpha == 1 && width == 1) return ops::unary(b, UnaryKind::elu, x);
-  const Value negative = ops::mul(b, ops::clamp(b, x, -INFINITY, 0), 1.0 / width);
-  const Value curve =
-      width > 0 ? ops::unary(b, UnaryKind::elu, negative) : ops::sub(b, ops::unary(b, UnaryKind::exp, negative), 1.0);
-  return ops::add(b, ops::relu(b, x), ops::mul(b, curve, alpha));
-}
-
-Value import_selu(Site& n) {
-  return ops::mul(n.b, exponential_linear(n.b, n[0], n.real("alpha", 1.6732632F), 1), n.real("gamma", 1.050701F));
+template <FunctionKind kKind>
+Value import_function(Site& n) {
+  ops::Function op{kKind};
+  op.alpha = n.real("alpha", kKind == FunctionKind::celu ? 1 : op.alpha);
+  op.scale = n.real("gamma", op.scale);
+  return n.b.add(op, {n[0]});
 }
 
 Value import_gelu(Site& n) {
   const bool exact = n.choice("approximate", {"none", "tanh"}) == "none";
   return ops::unary(n.b, exact ? UnaryKind::gelu : UnaryKind::gelu_tanh, n[0]);
-}
-
-Value import_mish(Site& n) {
-  return ops::mul(n.b, n[0], ops::unary(n.b, UnaryKind::tanh, ops::unary(n.b, UnaryKind::softplus, n[0])));
 }
 
 Value import_prelu(Site& n) {
@@ -121,43 +114,6 @@ Value import_bit_shift(Site& n) {
   return ops::cast(n.b, ops::binary(n.b, left ? BinaryKind::mul : BinaryKind::div, x, factor), DType::u8);
 }
 
-/// (exp(x) + sign * exp(-x)) / 2.
-Value hyperbolic(Builder& b, Value x, BinaryKind sign) {
-  const Value mirrored = ops::unary(b, UnaryKind::exp, ops::unary(b, UnaryKind::neg, x));
-  return ops::mul(b, ops::binary(b, sign, ops::unary(b, UnaryKind::exp, x), mirrored), 0.5);
-}
-
-/// log(x + sqrt(x * x + offset)).
-Value inverse_hyperbolic(Builder& b, Value x, double offset) {
-  const Value root = ops::unary(b, UnaryKind::sqrt, ops::add(b, ops::mul(b, x, x), offset));
-  return ops::unary(b, UnaryKind::log, ops::add(b, x, root));
-}
-
-Value import_asinh(Site& n) {
-  // The formula cancels for negative x, so it is used on |x|.
-  const Value size = inverse_hyperbolic(n.b, ops::unary(n.b, UnaryKind::abs, n[0]), 1);
-  return ops::mul(n.b, ops::unary(n.b, UnaryKind::sign, n[0]), size);
-}
-
-Value import_atanh(Site& n) {
-  const Value ratio = ops::div(n.b, ops::add(n.b, n[0], 1.0), ops::sub(n.b, 1.0, n[0]));
-  return ops::mul(n.b, ops::unary(n.b, UnaryKind::log, ratio), 0.5);
-}
-
-/// `far`, except near 0 where that loses its digits; there it is x + curvature * x * x.
-Value exact_near_zero(Builder& b, Value x, double curvature, Value far) {
-  const Value is_near = ops::binary(b, BinaryKind::less, ops::unary(b, UnaryKind::abs, x), 5e-3);
-  return ops::select(b, is_near, ops::mul(b, x, ops::add(b, ops::mul(b, x, curvature), 1.0)), far);
-}
-
-Value import_log1p(Site& n) {
-  return exact_near_zero(n.b, n[0], -0.5, ops::unary(n.b, UnaryKind::log, ops::add(n.b, n[0], 1.0)));
-}
-
-Value import_expm1(Site& n) {
-  return exact_near_zero(n.b, n[0], 0.5, ops::sub(n.b, ops::unary(n.b, UnaryKind::exp, n[0]), 1.0));
-}
-
 Value import_is_inf(Site& n) {
   const bool negative = n.flag("detect_negative", true);
   const bool positive = n.flag("detect_positive", true);
@@ -192,30 +148,29 @@ constexpr std::string_view kCastLimits = "16-bit and 64-bit floats are computed 
 constexpr OperatorRow kElementwiseRows[] = {
     {"Abs", 1, "X:N", "", import_unary<UnaryKind::abs>},
     {"Acos", 7, "input:F", "", import_unary<UnaryKind::acos>},
-    {"Acosh", 9, "input:F", "", [](Site& n) { return inverse_hyperbolic(n.b, n[0], -1); }},
+    {"Acosh", 9, "input:F", "", import_function<FunctionKind::acosh>},
     {"Add", 1, "A:N B:N", kOldBroadcast, import_binary<BinaryKind::add>},
     {"And", 1, "A:B B:B", kOldBroadcast, import_binary<BinaryKind::logical_and>},
     {"Asin", 7, "input:F", "", import_unary<UnaryKind::asin>},
-    {"Asinh", 9, "input:F", "", import_asinh},
+    {"Asinh", 9, "input:F", "", import_function<FunctionKind::asinh>},
     {"Atan", 7, "input:F", "", import_unary<UnaryKind::atan>},
-    {"Atanh", 9, "input:F", "", import_atanh},
+    {"Atanh", 9, "input:F", "", import_function<FunctionKind::atanh>},
     {"BitShift", 11, "X:N Y:N", "direction:string!", import_bit_shift, "uint8"},
     {"Cast", 6, "input:U", "to:int! saturate:int@19- round_mode:string@24-",
      [](Site& n) { return cast_to(n, n.integer("to")); }, kCastLimits},
     {"CastLike", 15, "input:U target_type:U", "saturate:int@19- round_mode:string@24-",
      [](Site& n) { return cast_to(n, n.items[1].data_type); }, kCastLimits},
     {"Ceil", 1, "X:F", "", import_unary<UnaryKind::ceil>},
-    {"Celu", 12, "X:F", "alpha:float",
-     [](Site& n) { return exponential_linear(n.b, n[0], n.real("alpha", 1), n.real("alpha", 1)); }},
+    {"Celu", 12, "X:F", "alpha:float", import_function<FunctionKind::celu>},
     {"Clip", 1, "input:M min:M?@11- max:M?@11-", "min:float@-10 max:float@-10", import_clip},
     {"Cos", 7, "input:F", "", import_unary<UnaryKind::cos>},
-    {"Cosh", 9, "input:F", "", [](Site& n) { return hyperbolic(n.b, n[0], BinaryKind::add); }},
+    {"Cosh", 9, "input:F", "", import_function<FunctionKind::cosh>},
     {"Div", 1, "A:N B:N", kOldBroadcast, import_binary<BinaryKind::div>},
     {"Elu", 1, "X:F", "alpha:float", import_activation},
     {"Equal", 1, "A:T B:T", kOldBroadcast, import_binary<BinaryKind::equal>},
     {"Erf", 9, "input:F", "", import_unary<UnaryKind::erf>},
     {"Exp", 1, "input:F", "", import_unary<UnaryKind::exp>},
-    {"Expm1", 29, "input:F", "", import_expm1},
+    {"Expm1", 29, "input:F", "", import_function<FunctionKind::expm1>},
     {"Floor", 1, "X:F", "", import_unary<UnaryKind::floor>},
     {"GeGLU", 29, "A:F B:F", "approximate:string", [](Site& n) { return ops::mul(n.b, import_gelu(n), n[1]); }},
     {"Gelu", 20, "X:F", "approximate:string", import_gelu},
@@ -229,12 +184,12 @@ constexpr OperatorRow kElementwiseRows[] = {
     {"Less", 1, "A:N B:N", kOldBroadcast, import_binary<BinaryKind::less>},
     {"LessOrEqual", 12, "A:N B:N", "", import_binary<BinaryKind::less_equal>},
     {"Log", 1, "input:F", "", import_unary<UnaryKind::log>},
-    {"Log1p", 29, "input:F", "", import_log1p},
+    {"Log1p", 29, "input:F", "", import_function<FunctionKind::log1p>},
     {"Max", 1, "data:M*", "", import_chain<BinaryKind::max>},
     {"Mean", 1, "data:F*", "",
      [](Site& n) { return ops::mul(n.b, import_chain<BinaryKind::add>(n), 1.0 / n.items.size()); }},
     {"Min", 1, "data:M*", "", import_chain<BinaryKind::min>},
-    {"Mish", 18, "X:F", "", import_mish},
+    {"Mish", 18, "X:F", "", import_function<FunctionKind::mish>},
     {"Mod", 10, "A:N B:N", "fmod:int", import_mod},
     {"Mul", 1, "A:N B:N", kOldBroadcast, import_binary<BinaryKind::mul>},
     {"Neg", 1, "X:N", "", import_unary<UnaryKind::neg>},
@@ -245,20 +200,20 @@ constexpr OperatorRow kElementwiseRows[] = {
     {"Reciprocal", 1, "X:F", "", [](Site& n) { return ops::div(n.b, 1.0, n[0]); }},
     {"Relu", 1, "X:N", "", import_activation},
     {"Round", 11, "X:F", "", import_unary<UnaryKind::round>},
-    {"Selu", 1, "X:F", "alpha:float gamma:float", import_selu},
+    {"Selu", 1, "X:F", "alpha:float gamma:float", import_function<FunctionKind::selu>},
     {"Shrink", 9, "input:N", "bias:float lambd:float", import_shrink},
     {"Sigmoid", 1, "X:F", "", import_activation},
     {"Sign", 9, "input:N", "", import_unary<UnaryKind::sign>},
     {"Sin", 7, "input:F", "", import_unary<UnaryKind::sin>},
-    {"Sinh", 9, "input:F", "", [](Site& n) { return hyperbolic(n.b, n[0], BinaryKind::sub); }},
+    {"Sinh", 9, "input:F", "", import_function<FunctionKind::sinh>},
     {"Softplus", 1, "X:F", "", import_activation},
     {"Softsign", 1, "input:F", "", import_activation},
     {"Sqrt", 1, "X:F", "", import_unary<UnaryKind::sqrt>},
     {"Sub", 1, "A:N B:N", kOldBroadcast, import_binary<BinaryKind::sub>},
     {"Sum", 1, "data:F*", "", import_chain<BinaryKind::add>},
     {"SwiGLU", 28, "A:F B:F", "alpha:float",
-     [](Site& n) { return ops::mul(n.b, swish(n.b, n[0], n.real("alpha", 1)), n[1]); }},
-    {"Swish", 24, "X:F", "alpha:float", [](Site& n) { return swish(n.b, n[0], n.real("alpha", 1)); }},
+     [](Site& n) { return ops::mul(n.b, ops::swish(n.b, n[0], n.real("alpha", 1)), n[1]); }},
+    {"Swish", 24, "X:F", "alpha:float", [](Site& n) { return ops::swish(n.b, n[0], n.real("alpha", 1)); }},
     {"Tan", 7, "input:F", "", import_unary<UnaryKind::tan>},
     {"Tanh", 1, "input:F", "", import_activation},
     {"ThresholdedRelu", 10, "X:F", "alpha:float", import_activation},
@@ -268,10 +223,6 @@ constexpr OperatorRow kElementwiseRows[] = {
 
 }  // namespace
 
-Value swish(Builder& b, Value x, float alpha) {
-  return ops::mul(b, x, ops::unary(b, UnaryKind::sigmoid, ops::mul(b, x, alpha)));
-}
-
 Value activate(Builder& b, std::string_view name, Value x, std::optional<float> alpha, std::optional<float> beta) {
   const auto affine = [&](float slope, float offset) {
     return ops::add(b, ops::mul(b, x, alpha.value_or(slope)), beta.value_or(offset));
@@ -280,17 +231,15 @@ Value activate(Builder& b, std::string_view name, Value x, std::optional<float> 
   if (name == "Sigmoid") return ops::unary(b, UnaryKind::sigmoid, x);
   if (name == "Tanh") return ops::unary(b, UnaryKind::tanh, x);
   if (name == "Softplus") return ops::unary(b, UnaryKind::softplus, x);
-  if (name == "Softsign") return ops::div(b, x, ops::add(b, ops::unary(b, UnaryKind::abs, x), 1.0));
-  if (name == "LeakyRelu") return b.add(ops::Unary{UnaryKind::leaky_relu, alpha.value_or(0.01F)}, {x});
-  if (name == "Elu") return exponential_linear(b, x, alpha.value_or(1), 1);
+  if (name == "Softsign") return ops::function(b, FunctionKind::softsign, x);
+  if (name == "LeakyRelu") return ops::leaky_relu(b, x, alpha.value_or(0.01F));
+  if (name == "Elu") return ops::elu(b, x, alpha.value_or(1));
   if (name == "Affine") return affine(1, 0);
   if (name == "HardSigmoid") return ops::clamp(b, affine(0.2F, 0.5F), 0, 1);
   if (name == "ScaledTanh") {
     return ops::mul(b, ops::unary(b, UnaryKind::tanh, ops::mul(b, x, beta.value_or(1))), alpha.value_or(1));
   }
-  if (name == "ThresholdedRelu") {
-    return ops::select(b, ops::binary(b, BinaryKind::greater, x, alpha.value_or(1)), x, ops::scalar_like(b, x, 0));
-  }
+  if (name == "ThresholdedRelu") return ops::thresholded_relu(b, x, alpha.value_or(1));
   throw invalid("\"{}\" is not an activation function", name);
 }
 

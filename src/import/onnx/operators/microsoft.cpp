@@ -2,6 +2,8 @@
 #include <cmath>
 
 #include "import/onnx/operators/shared.h"
+#include "ops/composite/functions.h"
+#include "ops/composite/normalize.h"
 
 namespace firn::onnx_import {
 namespace {
@@ -82,7 +84,7 @@ Value import_fused_matmul(Site& n) {
 Items import_skip_layer_normalization(Site& n) {
   Value sum = ops::add(n.b, n[0], n[1]);
   if (n.has(4)) sum = ops::add(n.b, sum, n[4]);
-  const Value y = ops::mul(n.b, ops::standardize(n.b, sum, {-1}, n.real("epsilon", 1e-12F)), n[2]);
+  const Value y = ops::mul(n.b, ops::normalize(n.b, sum, {-1}, n.real("epsilon", 1e-12F)), n[2]);
   if (n.wants(1) || n.wants(2)) throw unsupported("this node's mean and deviation", "leave them out with --outputs");
   return {{n.has(3) ? ops::add(n.b, y, n[3]) : y}, {}, {}, {sum}};
 }
@@ -122,7 +124,7 @@ constexpr OperatorRow kMicrosoftRows[] = {
      "condition:B X:A x_scale:R x_zero_point:U Y:A y_scale:R y_zero_point:U z_scale:R z_zero_point:U", "",
      import_qlinear_where},
     {"QuantizeLinear", 1, "x:U y_scale:R y_zero_point:U?", "axis:int", quantize_linear},
-    {"QuickGelu", 1, "X:F", "alpha:float", [](Site& n) { return swish(n.b, n[0], n.real("alpha", 1.702F)); }},
+    {"QuickGelu", 1, "X:F", "alpha:float", [](Site& n) { return ops::swish(n.b, n[0], n.real("alpha", 1.702F)); }},
     {"SkipLayerNormalization", 1, "input:F skip:F gamma:F beta:F? bias:F?", "epsilon:float",
      import_skip_layer_normalization, "", 4},
 };

@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "import/onnx/operators/shared.h"
+#include "ops/composite/normalize.h"
 #include "support/limits.h"
 
 namespace firn::onnx_import {
@@ -38,7 +39,7 @@ Value scale_and_shift_channels(Site& n, Value x) {
 
 Value import_instance_normalization(Site& n) {
   const Value x = n.ranked(0, 3, limits::kRank);
-  return scale_and_shift_channels(n, ops::standardize(n.b, x, counting(2, x.rank()), epsilon_of(n)));
+  return scale_and_shift_channels(n, ops::normalize(n.b, x, counting(2, x.rank()), epsilon_of(n)));
 }
 
 Value import_group_normalization(Site& n) {
@@ -47,7 +48,7 @@ Value import_group_normalization(Site& n) {
   if (groups < 1 || x.size(1) % groups != 0)
     throw invalid("{} channels do not divide into {} groups", x.size(1), groups);
   const Value grouped = ops::reshape(n.b, x, {x.size(0), groups, size_between(x.shape(), 1, x.rank()) / groups});
-  const Value standard = ops::standardize(n.b, grouped, {2}, epsilon_of(n));
+  const Value standard = ops::normalize(n.b, grouped, {2}, epsilon_of(n));
   // Opset 18 has a scale and a bias for each group, and opset 21 for each channel.
   if (n.opset < 21 && n[1].shape() == Shape{groups})
     return ops::reshape(n.b, scale_and_shift_channels(n, standard), x.shape());
@@ -70,7 +71,7 @@ Value mean_square(Builder& b, Value x, const Axes& axes) {
 Items import_layer_normalization(Site& n) {
   const Axes axes = counting(n.axis(-1), n[0].rank());
   const Value scaled =
-      apply_parameter(n.b, ops::Binary::Kind::mul, ops::standardize(n.b, n[0], axes, epsilon_of(n)), n[1]);
+      apply_parameter(n.b, ops::Binary::Kind::mul, ops::normalize(n.b, n[0], axes, epsilon_of(n)), n[1]);
   const Value y = apply_parameter(n.b, ops::Binary::Kind::add, scaled, n[2]);
   if (!n.wants(1) && !n.wants(2)) return {{y}};
   const Value mean = ops::reduce(n.b, ops::Reduce::Kind::mean, n[0], axes, true);
@@ -81,9 +82,8 @@ Items import_layer_normalization(Site& n) {
 }
 
 Value import_rms_normalization(Site& n) {
-  const Value inverse =
-      inverse_deviation(n.b, mean_square(n.b, n[0], counting(n.axis(-1), n[0].rank())), epsilon_of(n));
-  return apply_parameter(n.b, ops::Binary::Kind::mul, ops::mul(n.b, n[0], inverse), n[1]);
+  const Value y = ops::normalize(n.b, n[0], counting(n.axis(-1), n[0].rank()), epsilon_of(n), false);
+  return apply_parameter(n.b, ops::Binary::Kind::mul, y, n[1]);
 }
 
 Value import_mean_variance_normalization(Site& n) {
@@ -108,11 +108,9 @@ Value import_lrn(Site& n) {
   const Value x = n.ranked(0, 3, limits::kRank);
   const int64_t size = n.integer("size");
   if (size < 1 || size > limits::kNodes) throw invalid("size is {}", size);
-  const Value squares = pad_axis(n.b, ops::mul(n.b, x, x), 1, (size - 1) / 2, size / 2, 0);
-  Value sum = ops::slice(n.b, squares, 1, 0, x.size(1));
-  for (int64_t i = 1; i < size; ++i) sum = ops::add(n.b, sum, ops::slice(n.b, squares, 1, i, i + x.size(1)));
-  const Value base = ops::add(n.b, ops::mul(n.b, sum, n.real("alpha", 1e-4F) / size), n.real("bias", 1));
-  return ops::mul(n.b, x, ops::binary(n.b, ops::Binary::Kind::pow, base, -n.real("beta", 0.75F)));
+  const ops::LocalResponse op{(size - 1) / 2, size / 2, n.real("bias", 1),
+                              n.real("alpha", 1e-4F) / static_cast<float>(size), n.real("beta", 0.75F)};
+  return ops::move_axis(n.b, n.b.add(op, {ops::move_axis(n.b, x, 1, -1)}), -1, 1);
 }
 
 constexpr OperatorRow kNormalizationRows[] = {

@@ -38,7 +38,6 @@ Value over_softmax_axes(Site& n, Value x, int64_t opset, Value (*function)(Build
 /// The activation function `name`, as recurrent and fused layers call it. Parameters that are empty have their
 /// defaults.
 Value activate(Builder& b, std::string_view name, Value x, std::optional<float> alpha, std::optional<float> beta);
-Value swish(Builder& b, Value x, float alpha);
 
 /// Whether these indices come from an ArgMax or ArgMin, which gives no negative ones.
 bool is_found_index(Value indices);

@@ -4,12 +4,19 @@
 #include <set>
 
 #include "import/tensorflow/operators/rules.h"
+#include "ops/composite/functions.h"
 
 namespace firn::tensorflow {
 namespace {
 
 using UnaryKind = ops::Unary::Kind;
 using BinaryKind = ops::Binary::Kind;
+using FunctionKind = ops::Function::Kind;
+
+template <FunctionKind kind>
+Results function_rule(const Call& c) {
+  return ops::function(c.b, kind, c.in(0));
+}
 
 template <UnaryKind kind>
 Results unary_rule(const Call& c) {
@@ -21,7 +28,6 @@ Results binary_rule(const Call& c) {
   return ops::binary(c.b, kind, c.in(0), c.in(1));
 }
 
-Value exp_of(Builder& b, Value x) { return ops::unary(b, UnaryKind::exp, x); }
 Value abs_of(Builder& b, Value x) { return ops::unary(b, UnaryKind::abs, x); }
 
 Results relu(const Call& c) { return ops::relu(c.b, c.in(0)); }
@@ -29,9 +35,6 @@ Results relu6(const Call& c) { return ops::clamp(c.b, c.in(0), 0, 6); }
 Results square(const Call& c) { return ops::mul(c.b, c.in(0), c.in(0)); }
 Results reciprocal(const Call& c) { return ops::div(c.b, 1.0, c.in(0)); }
 Results erfc(const Call& c) { return ops::sub(c.b, 1.0, ops::unary(c.b, UnaryKind::erf, c.in(0))); }
-Results log1p(const Call& c) { return ops::unary(c.b, UnaryKind::log, ops::add(c.b, c.in(0), 1.0)); }
-Results expm1(const Call& c) { return ops::sub(c.b, exp_of(c.b, c.in(0)), 1.0); }
-Results softsign(const Call& c) { return ops::div(c.b, c.in(0), ops::add(c.b, abs_of(c.b, c.in(0)), 1.0)); }
 Results is_nan(const Call& c) { return ops::binary(c.b, BinaryKind::not_equal, c.in(0), c.in(0)); }
 
 template <BinaryKind comparison>
@@ -39,22 +42,7 @@ Results compare_with_greatest_float(const Call& c) {
   return ops::binary(c.b, comparison, abs_of(c.b, c.in(0)), double{std::numeric_limits<float>::max()});
 }
 
-template <BinaryKind combination>
-Results hyperbolic(const Call& c) {
-  const Value falling = exp_of(c.b, ops::unary(c.b, UnaryKind::neg, c.in(0)));
-  return ops::mul(c.b, ops::binary(c.b, combination, exp_of(c.b, c.in(0)), falling), 0.5);
-}
-
-Results leaky_relu(const Call& c) {
-  return c.b.add(ops::Unary{UnaryKind::leaky_relu, c.attributes().real("alpha", 0.2F)}, {c.in(0)});
-}
-
-Results selu(const Call& c) {
-  constexpr double kScale = 1.0507009873554805;
-  constexpr double kAlpha = 1.6732632423543772;
-  const Value below = ops::unary(c.b, UnaryKind::elu, ops::binary(c.b, BinaryKind::min, c.in(0), 0.0));
-  return ops::add(c.b, ops::mul(c.b, ops::relu(c.b, c.in(0)), kScale), ops::mul(c.b, below, kScale * kAlpha));
-}
+Results leaky_relu(const Call& c) { return ops::leaky_relu(c.b, c.in(0), c.attributes().real("alpha", 0.2F)); }
 
 /// Zero wherever the second operand is.
 template <BinaryKind kind>
@@ -142,12 +130,15 @@ RuleTable elementwise_rules() {
   return {
       {"Abs", unary_rule<UnaryKind::abs>},
       {"Acos", unary_rule<UnaryKind::acos>},
+      {"Acosh", function_rule<FunctionKind::acosh>},
       {"Add", binary_rule<BinaryKind::add>},
       {"AddN", add_n},
       {"AddV2", binary_rule<BinaryKind::add>},
       {"Asin", unary_rule<UnaryKind::asin>},
+      {"Asinh", function_rule<FunctionKind::asinh>},
       {"Atan", unary_rule<UnaryKind::atan>},
       {"Atan2", binary_rule<BinaryKind::atan2>},
+      {"Atanh", function_rule<FunctionKind::atanh>},
       {"BiasAdd", bias_add},
       {"BiasAddV1", bias_add},
       {"Bitcast", bitcast},
@@ -156,7 +147,7 @@ RuleTable elementwise_rules() {
       {"Ceil", unary_rule<UnaryKind::ceil>},
       {"ClipByValue", clip_by_value},
       {"Cos", unary_rule<UnaryKind::cos>},
-      {"Cosh", hyperbolic<BinaryKind::add>},
+      {"Cosh", function_rule<FunctionKind::cosh>},
       {"Div", binary_rule<BinaryKind::div>},
       {"DivNoNan", unless_zero<BinaryKind::div>},
       {"Elu", unary_rule<UnaryKind::elu>},
@@ -164,7 +155,7 @@ RuleTable elementwise_rules() {
       {"Erf", unary_rule<UnaryKind::erf>},
       {"Erfc", erfc},
       {"Exp", unary_rule<UnaryKind::exp>},
-      {"Expm1", expm1},
+      {"Expm1", function_rule<FunctionKind::expm1>},
       {"Floor", unary_rule<UnaryKind::floor>},
       {"FloorDiv", binary_rule<BinaryKind::floor_div>},
       {"FloorMod", binary_rule<BinaryKind::floor_mod>},
@@ -178,7 +169,7 @@ RuleTable elementwise_rules() {
       {"Less", binary_rule<BinaryKind::less>},
       {"LessEqual", binary_rule<BinaryKind::less_equal>},
       {"Log", unary_rule<UnaryKind::log>},
-      {"Log1p", log1p},
+      {"Log1p", function_rule<FunctionKind::log1p>},
       {"LogicalAnd", binary_rule<BinaryKind::logical_and>},
       {"LogicalNot", unary_rule<UnaryKind::logical_not>},
       {"LogicalOr", binary_rule<BinaryKind::logical_or>},
@@ -199,13 +190,13 @@ RuleTable elementwise_rules() {
       {"Rsqrt", unary_rule<UnaryKind::rsqrt>},
       {"Select", select},
       {"SelectV2", select},
-      {"Selu", selu},
+      {"Selu", function_rule<FunctionKind::selu>},
       {"Sigmoid", unary_rule<UnaryKind::sigmoid>},
       {"Sign", unary_rule<UnaryKind::sign>},
       {"Sin", unary_rule<UnaryKind::sin>},
-      {"Sinh", hyperbolic<BinaryKind::sub>},
+      {"Sinh", function_rule<FunctionKind::sinh>},
       {"Softplus", unary_rule<UnaryKind::softplus>},
-      {"Softsign", softsign},
+      {"Softsign", function_rule<FunctionKind::softsign>},
       {"Sqrt", unary_rule<UnaryKind::sqrt>},
       {"Square", square},
       {"SquaredDifference", binary_rule<BinaryKind::squared_difference>},

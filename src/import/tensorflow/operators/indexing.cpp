@@ -1,6 +1,5 @@
 // Operators that pick parts of a tensor.
 #include <algorithm>
-#include <bit>
 
 #include "import/tensorflow/operators/rules.h"
 #include "ops/compose.h"
@@ -27,45 +26,11 @@ Results slice(const Call& c) {
 }
 
 Results strided_slice(const Call& c) {
-  const Shape starts = c.ints(1, "the slice's start");
-  const Shape stops = c.ints(2, "the slice's end");
-  const Shape steps = c.ints(3, "the slice's step");
-  if (stops.size() != starts.size() || steps.size() != starts.size() || std::ssize(starts) > 2 * limits::kRank) {
-    throw invalid_node("the slice's starts, ends and steps do not match");
-  }
-  const auto mask = [&](std::string_view name) {
-    return static_cast<uint64_t>(c.attributes().integer(name)) & ((uint64_t{1} << starts.size()) - 1);
-  };
-  const uint64_t ellipsis = mask("ellipsis_mask");
-  const uint64_t new_axes = mask("new_axis_mask") & ~ellipsis;
-  Value x = c.in(0);
-  const int64_t unnamed_axes = x.rank() - (std::ssize(starts) - std::popcount(ellipsis | new_axes));
-  if (unnamed_axes < 0 || std::popcount(ellipsis) > 1) throw invalid_node("the slice has more indices than axes");
-
-  // Axes stay in place while they are cut; one reshape then adds and drops those of size 1.
-  Shape shape;
-  int64_t axis = 0;
-  for (size_t i = 0; i < starts.size(); ++i) {
-    const auto in = [&](uint64_t bits) { return (bits >> i & 1) != 0; };
-    if (in(ellipsis)) {
-      for (int64_t skipped = 0; skipped < unnamed_axes; ++skipped) shape.push_back(x.size(axis++));
-    } else if (in(new_axes)) {
-      shape.push_back(1);
-    } else if (const int64_t size = x.size(axis); in(mask("shrink_axis_mask"))) {
-      if (starts[i] < -size || starts[i] >= size) {
-        throw invalid_node(fmt::format("the index {} is outside an axis of size {}", starts[i], size));
-      }
-      const int64_t index = normalize_axis(starts[i], size);
-      x = ops::slice(c.b, x, axis++, index, index + 1);
-    } else {
-      const int64_t start = in(mask("begin_mask")) ? (steps[i] > 0 ? 0 : -1) : starts[i];
-      const int64_t stop = in(mask("end_mask")) ? (steps[i] > 0 ? size : -size - 1) : stops[i];
-      x = ops::slice(c.b, x, axis, start, stop, steps[i]);
-      shape.push_back(x.size(axis++));
-    }
-  }
-  shape.insert(shape.end(), x.shape().begin() + axis, x.shape().end());
-  return ops::reshape(c.b, x, shape);
+  const auto mask = [&](std::string_view name) { return c.attributes().integer(name); };
+  return ops::strided_slice(
+      c.b, c.in(0),
+      {c.ints(1, "the slice's start"), c.ints(2, "the slice's end"), c.ints(3, "the slice's step"), mask("begin_mask"),
+       mask("end_mask"), mask("ellipsis_mask"), mask("new_axis_mask"), mask("shrink_axis_mask")});
 }
 
 Results split_evenly(const Call& c) {

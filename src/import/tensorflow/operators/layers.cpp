@@ -3,6 +3,7 @@
 
 #include "import/tensorflow/operators/rules.h"
 #include "ops/compose.h"
+#include "ops/composite/blocks.h"
 
 namespace firn::tensorflow {
 namespace {
@@ -160,90 +161,10 @@ Results resize(const Call& c) {
                  {image});
 }
 
-/// What SpaceToBatchND and BatchToSpaceND are told: for each spatial axis, a block size and two margins.
-struct Blocking {
-  Shape block;
-  Shape margins;
+ops::Blocks blocks_of(const Call& c) { return {c.ints(1, "the block's shape"), c.ints(2, "the margins")}; }
 
-  explicit Blocking(const Call& c) : block(c.ints(1, "the block's shape")), margins(c.ints(2, "the margins")) {
-    const auto is_valid = [](int64_t cells) { return cells >= 0 && cells <= kLargestWindowStep; };
-    if (std::ssize(block) >= c.in(0).rank() || margins.size() != 2 * block.size() || element_count(block) == 0 ||
-        !std::ranges::all_of(margins, is_valid)) {
-      throw invalid_node("the block and its margins do not fit the input");
-    }
-  }
-
-  [[nodiscard]] ops::Pad padding(int64_t rank, int64_t sign) const {
-    ops::Pad amounts{Shape(rank, 0), Shape(rank, 0)};
-    for (size_t axis = 0; axis < block.size(); ++axis) {
-      amounts.before[axis + 1] = sign * margins[2 * axis];
-      amounts.after[axis + 1] = sign * margins[2 * axis + 1];
-    }
-    return amounts;
-  }
-};
-
-Results space_to_batch(const Call& c) {
-  const Blocking blocking(c);
-  Value x = ops::pad(c.b, c.in(0), blocking.padding(c.in(0).rank(), 1));
-  // One axis at a time, the last first, since the first block index is the slowest in the new batch.
-  for (auto axis = std::ssize(blocking.block); axis > 0; --axis) {
-    const int64_t block = blocking.block[axis - 1];
-    Shape shape = x.shape();
-    if (shape[axis] % block != 0) throw invalid_node("the padded input is not a whole number of blocks");
-    shape[axis] /= block;
-    Shape split_shape = shape;
-    split_shape.insert(split_shape.begin() + axis + 1, block);
-    shape[0] *= block;
-    x = ops::reshape(c.b, ops::move_axis(c.b, ops::reshape(c.b, x, split_shape), axis + 1, 0), shape);
-  }
-  return x;
-}
-
-/// batch_to_space(conv(space_to_batch(x))) as one dilated convolution; nothing if the graph is otherwise.
-/// A one-dimensional convolution also has an ExpandDims before it and a Squeeze after.
-Value as_dilated_conv(const Call& c, const Blocking& cropping) {
-  const auto before = [&](const Call& call) { return c.of(c.graph.source_of(call.node.input(0))); };
-  const bool is_1d = before(c).node.op == "Squeeze";
-  const Call layer = is_1d ? before(before(c)) : before(c);
-  if (!layer.node.is({"Conv2D", "DepthwiseConv2dNative"}) || layer.channels_first()) return {};
-  if (is_1d && before(layer).node.op != "ExpandDims") return {};
-  const Call spread = is_1d ? before(before(layer)) : before(layer);
-  if (spread.node.op != "SpaceToBatchND" || cropping.block.size() != (is_1d ? 1 : 2)) return {};
-  if (is_1d && (c.in(0).rank() != 3 || layer.in(0).size(1) != 1 || spread.in(0).rank() != 3 ||
-                layer.in(0).size(0) != c.in(0).size(0) || layer.in(0).size(3) != spread.in(0).size(2))) {
-    return {};
-  }
-  const Blocking padding(spread);
-  ops::Window window = filter_window(layer, layer.in(0).shape());
-  if (padding.block != cropping.block || window != ops::Window{{window.y.size}, {window.x.size}}) return {};
-  for (size_t axis = 0; axis < padding.block.size(); ++axis) {
-    ops::WindowAxis& along = axis + 1 == padding.block.size() ? window.x : window.y;
-    along.dilation = padding.block[axis];
-    along.pad_before = padding.margins[2 * axis] - cropping.margins[2 * axis];
-    along.pad_after = padding.margins[2 * axis + 1] - cropping.margins[2 * axis + 1];
-    if (along.pad_before < 0 || along.pad_after < 0) return {};
-  }
-  if (!is_1d) return convolve(layer, spread.in(0), window);
-  return ops::squeeze(c.b, convolve(layer, ops::unsqueeze(c.b, spread.in(0), {1}), window), {1});
-}
-
-Results batch_to_space(const Call& c) {
-  const Blocking blocking(c);
-  if (const Value dilated = as_dilated_conv(c, blocking)) return dilated;
-  Value x = c.in(0);
-  for (int64_t axis = 1; axis <= std::ssize(blocking.block); ++axis) {
-    const int64_t block = blocking.block[axis - 1];
-    Shape shape = x.shape();
-    if (shape[0] % block != 0) throw invalid_node("the batch is not a whole number of blocks");
-    shape[0] /= block;
-    Shape split_shape = shape;
-    split_shape.insert(split_shape.begin(), block);
-    shape[axis] *= block;
-    x = ops::reshape(c.b, ops::move_axis(c.b, ops::reshape(c.b, x, split_shape), 0, axis + 1), shape);
-  }
-  return ops::pad(c.b, x, blocking.padding(x.rank(), -1));
-}
+Results space_to_batch(const Call& c) { return c.b.add(ops::SpaceToBatch{blocks_of(c)}, {c.in(0)}); }
+Results batch_to_space(const Call& c) { return ops::batch_to_space(c.b, c.in(0), blocks_of(c)); }
 
 }  // namespace
 

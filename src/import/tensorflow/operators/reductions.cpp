@@ -3,6 +3,7 @@
 
 #include "import/tensorflow/operators/rules.h"
 #include "ops/compose.h"
+#include "ops/composite/normalize.h"
 
 namespace firn::tensorflow {
 namespace {
@@ -62,7 +63,7 @@ Results batch_norm(const Call& c) {
       if (axis != channel_axis && x.size(axis) > 1) axes.push_back(axis);
     }
     if (axes.empty()) axes = {0};
-    return ops::add(c.b, ops::mul(c.b, ops::standardize(c.b, x, axes, epsilon), per_channel(1)), per_channel(2));
+    return ops::add(c.b, ops::mul(c.b, ops::normalize(c.b, x, axes, epsilon), per_channel(1)), per_channel(2));
   }
   const Value spread = ops::unary(c.b, ops::Unary::Kind::rsqrt, ops::add(c.b, per_channel(4), double{epsilon}));
   const Value scale = ops::mul(c.b, spread, per_channel(1));
@@ -70,20 +71,11 @@ Results batch_norm(const Call& c) {
 }
 
 Results local_response_norm(const Call& c) {
-  const Value x = c.in(0);
-  const int64_t channels = x.size(-1);
-  const int64_t radius = std::clamp<int64_t>(c.attributes().integer("depth_radius", 5), 0, channels);
-  ops::Pad amounts{Shape(x.rank(), 0), Shape(x.rank(), 0)};
-  amounts.before.back() = amounts.after.back() = radius;
-  const Value squares = ops::pad(c.b, ops::mul(c.b, x, x), amounts);
-  Value sum = ops::slice(c.b, squares, -1, 0, channels);
-  for (int64_t i = 1; i <= 2 * radius; ++i) sum = ops::add(c.b, sum, ops::slice(c.b, squares, -1, i, i + channels));
-  const Value scaled = ops::mul(c.b, sum, double{c.attributes().real("alpha", 1)});
-  const Value base = ops::add(c.b, scaled, double{c.attributes().real("bias", 1)});
-  // The base is positive, and TFLM has no kernel for a power.
-  const Value log = ops::unary(c.b, ops::Unary::Kind::log, base);
-  const Value exponent = ops::mul(c.b, log, -double{c.attributes().real("beta", 0.5F)});
-  return ops::mul(c.b, x, ops::unary(c.b, ops::Unary::Kind::exp, exponent));
+  const Attributes& options = c.attributes();
+  const int64_t radius = options.integer("depth_radius", 5);
+  return c.b.add(
+      ops::LocalResponse{radius, radius, options.real("bias", 1), options.real("alpha", 1), options.real("beta", 0.5F)},
+      {c.in(0)});
 }
 
 Results matmul(const Call& c) {

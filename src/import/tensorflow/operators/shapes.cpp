@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "import/tensorflow/operators/rules.h"
+#include "ops/compose.h"
 
 namespace firn::tensorflow {
 namespace {
@@ -34,28 +35,7 @@ Results filled_like(const Call& c) {
 
 Results fill(const Call& c) { return ops::broadcast_to(c.b, c.in(1), c.ints(0, "the shape")); }
 
-Results range(const Call& c) {
-  const bool is_float = c.in(0).type().is_float();
-  const auto bound = [&](size_t index) {
-    constexpr std::string_view kWhat = "the range's bounds";
-    return is_float ? double{c.real(index, kWhat)} : static_cast<double>(c.integer(index, kWhat));
-  };
-  const double start = bound(0);
-  const double step = bound(2);
-  const double steps = (bound(1) - start) / step;
-  // TensorFlow counts in the element's own type, so that range(0, 0.3, 0.1) has three elements.
-  const double count = std::ceil(is_float ? static_cast<float>(steps) : steps);
-  if (!std::isfinite(count) || count < 0) throw invalid_node("the range's step does not lead to its limit");
-  Tensor result(Type{c.in(0).dtype(), {saturate_to_int64(count)}});
-  with_storage_type(result.dtype(), [&]<typename T>(T) {
-    double index = 0;
-    for (T& element : result.mutable_data<T>()) {
-      const double value = start + step * index++;
-      element = is_float ? static_cast<T>(value) : static_cast<T>(saturate_to_int64(value));
-    }
-  });
-  return c.b.constant(result);
-}
+Results range(const Call& c) { return ops::range(c.b, c.in(0), c.in(1), c.in(2)); }
 
 Results reshape(const Call& c) {
   try {

@@ -1,6 +1,5 @@
 // Operators that pick elements by position.
 #include <algorithm>
-#include <limits>
 
 #include "import/tflite/call.h"
 #include "ops/compose.h"
@@ -23,42 +22,18 @@ Values import_slice(Call& call) {
 }
 
 Values import_strided_slice(Call& call) {
-  constexpr int64_t kFar = std::numeric_limits<int32_t>::max();
   const Options& options = call.options;
-  const Shape starts = call.ints(1, "start");
+  Shape starts = call.ints(1, "start");
   const int64_t count = std::ssize(starts);
   if (count > 2 * limits::kRank) throw malformed("the slice has {} entries", count);
-  const Shape stops = call.ints(2, "end", count);
-  const Shape steps = call.ints(3, "stride", count);
-  const auto has = [](int32_t mask, int64_t i) { return ((mask >> i) & 1) != 0; };
-
-  Value x = call.in(0);
-  Shape shape;
-  int64_t axis = 0;
-  const auto keep_axes_until = [&](int64_t end) {
-    while (axis < end) shape.push_back(x.size(axis++));
-  };
+  Shape stops = call.ints(2, "end", count);
   for (int64_t i = 0; i < count; ++i) {
-    if (has(options.ellipsis_mask, i)) {
-      int64_t later = 0;
-      for (int64_t j = i + 1; j < count; ++j) later += has(options.new_axis_mask, j) ? 0 : 1;
-      keep_axes_until(x.rank() - later);
-    } else if (has(options.new_axis_mask, i)) {
-      shape.push_back(1);
-    } else if (has(options.shrink_mask, i)) {
-      const int64_t index = has(options.begin_mask, i) ? 0 : starts[i];
-      x = ops::slice(call.b, x, axis++, index, index == -1 ? kFar : index + 1);
-    } else {
-      if (steps[i] == 0) throw malformed("a stride is 0");
-      const int64_t far = steps[i] > 0 ? kFar : -kFar;
-      const int64_t stop = options.end_is_offset != 0 ? starts[i] + stops[i] : stops[i];
-      x = ops::slice(call.b, x, axis, has(options.begin_mask, i) ? -far : starts[i],
-                     has(options.end_mask, i) ? far : stop, steps[i]);
-      shape.push_back(x.size(axis++));
-    }
+    if (options.end_is_offset != 0) stops[i] += starts[i];
+    if (((options.begin_mask & options.shrink_mask) >> i & 1) != 0) starts[i] = 0;  // unlike in TensorFlow
   }
-  keep_axes_until(x.rank());
-  return {ops::reshape(call.b, x, shape)};
+  return {ops::strided_slice(call.b, call.in(0),
+                             {starts, stops, call.ints(3, "stride", count), options.begin_mask, options.end_mask,
+                              options.ellipsis_mask, options.new_axis_mask, options.shrink_mask})};
 }
 
 Values import_gather(Call& call) {
@@ -89,12 +64,7 @@ Values import_matrix_diag(Call& call) { return {ops::diagonal_matrix(call.b, cal
 
 Values import_top_k(Call& call) {
   if (call.result_count() != 2) throw malformed("it has {} results, not 2", call.result_count());
-  call.use_floats();
-  const Value x = call.in(0);
-  const int64_t k = call.integer(1, "k");
-  if (k > ops::kMostTopElements || !x.type().is_float())
-    throw unsupported_form(fmt::format("the top k of integers, or with k over {}", ops::kMostTopElements));
-  const ops::TopElements top = ops::top_k(call.b, x, k, -1);
+  const ops::TopElements top = ops::top_k(call.b, call.in(0), call.integer(1, "k"), -1);
   return {top.values, ops::cast(call.b, top.indices, call.declared(1).dtype)};
 }
 

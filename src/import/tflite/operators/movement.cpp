@@ -3,6 +3,8 @@
 #include <cmath>
 
 #include "import/tflite/call.h"
+#include "ops/compose.h"
+#include "ops/composite/blocks.h"
 #include "support/limits.h"
 
 namespace firn::tflite {
@@ -99,53 +101,14 @@ Values import_reverse(Call& call) {
   return {x};
 }
 
-/// The block's sizes as those of a 2-D one.
-Shape block_of(const Call& call) {
-  const int64_t rank = call.raw(0).rank();
-  if (rank != 3 && rank != 4) throw unsupported_form(fmt::format("an input of rank {}", rank));
-  Shape block = call.ints(1, "block shape", rank - 2);
-  block.resize(2, 1);
-  if (element_count(block) == 0) throw malformed("the block is empty");
-  return block;
-}
+ops::Blocks blocks_of(const Call& call) { return {call.ints(1, "block shape"), call.ints(2, "margins")}; }
 
-Values import_space_to_batch(Call& call) {
-  Builder& b = call.b;
-  const Shape block = block_of(call);
-  const int64_t rank = call.raw(0).rank();
-  const Value x = ops::pad(b, call.in(0), pad_of(call.ints(2, "padding", 2 * (rank - 2)), rank, 1));
-  const int64_t height = x.size(1) / block[0];
-  const int64_t width = rank == 4 ? x.size(2) / block[1] : 1;
-  const Value cells = ops::reshape(b, x, {x.size(0), height, block[0], width, block[1], x.size(-1)});
-  const Value moved = ops::transpose(b, cells, {2, 4, 0, 1, 3, 5});
-  return {ops::reshape(b, moved, rank == 4 ? Shape{-1, height, width, x.size(-1)} : Shape{-1, height, x.size(-1)})};
-}
+Values import_space_to_batch(Call& call) { return {call.b.add(ops::SpaceToBatch{blocks_of(call)}, {call.in(0)})}; }
 
-Values import_batch_to_space(Call& call) {
-  Builder& b = call.b;
-  const Shape block = block_of(call);
-  const Value x = call.in(0);
-  const int64_t width = x.rank() == 4 ? x.size(2) : 1;
-  const Value cells = ops::reshape(b, x, {block[0], block[1], -1, x.size(1), width, x.size(-1)});
-  Shape shape = {cells.size(2), x.size(1) * block[0], x.size(-1)};
-  if (x.rank() == 4) shape.insert(shape.begin() + 2, width * block[1]);
-  ops::Pad crop = pad_of(call.ints(2, "cropping", 2 * (x.rank() - 2)), x.rank(), 1);
-  for (int64_t& amount : crop.before) amount = -amount;
-  for (int64_t& amount : crop.after) amount = -amount;
-  return {ops::pad(b, ops::reshape(b, ops::transpose(b, cells, {2, 3, 0, 4, 1, 5}), shape), crop)};
-}
+Values import_batch_to_space(Call& call) { return {ops::batch_to_space(call.b, call.in(0), blocks_of(call))}; }
 
 Values import_range(Call& call) {
-  const auto number = [&](size_t i) {
-    return double{ops::require_constant(ops::reshape(call.b, call.raw(i), {}), "the range's bound").to_floats()[0]};
-  };
-  const double start = number(0);
-  const double step = number(2);
-  const double count = std::ceil((number(1) - start) / step);
-  if (!(count >= 0 && count <= limits::kTensorBytes / 8.0)) throw malformed("the range is endless or too long");
-  std::vector<float> values(static_cast<size_t>(count));
-  for (size_t i = 0; i < values.size(); ++i) values[i] = static_cast<float>(start + static_cast<double>(i) * step);
-  return {ops::cast(call.b, call.b.constant(Tensor::from_floats({std::ssize(values)}, values)), call.declared().dtype)};
+  return {ops::cast(call.b, ops::range(call.b, call.raw(0), call.raw(1), call.raw(2)), call.declared().dtype)};
 }
 
 Values list_constant(const Call& call, const Shape& values) {
