@@ -1,7 +1,7 @@
 #include "bench/emulator.h"
 
-#include "bench/board.h"
 #include "bench/figures.h"
+#include "codegen/target.h"
 #include "support/embedded.h"
 #include "support/process.h"
 #include "support/text.h"
@@ -18,6 +18,25 @@ using Words = std::vector<std::string>;
 constexpr const char* kCrossGcc = "arm-none-eabi-gcc";
 constexpr const char* kQemu = "qemu-system-arm";
 constexpr const char* kHostCompiler = "cc";
+
+using codegen::Board;
+
+const Board& board_with(std::string_view cpu) {
+  const codegen::Target* target = codegen::find_target(cpu);
+  if (target != nullptr && !target->board.toolchain.empty()) return target->board;
+  throw error("bad-option", "no emulated board has the CPU \"{}\"", cpu).help("choose a Cortex-M target");
+}
+
+/// The MEMORY command that rig/sections.ld needs.
+std::string memory_script(const Board& board) {
+  return fmt::format(
+      "MEMORY {{\n"
+      "  BOOT : ORIGIN = {:#x}, LENGTH = 1024\n"
+      "  FLASH : ORIGIN = {:#x}, LENGTH = {}\n"
+      "  RAM : ORIGIN = {:#x}, LENGTH = {}\n"
+      "}}\n",
+      board.vectors, board.flash, board.flash_bytes, board.ram, board.ram_bytes);
+}
 
 Words concatenated(std::initializer_list<Words> parts) {
   Words all;
@@ -114,7 +133,7 @@ class Workbench {
   }
 
   void build_firmware() {
-    const Words cpu = concatenated({{"-mcpu=" + job_.cpu, "-mthumb"}, board_.float_flags});
+    const Words cpu(board_.flags.begin(), board_.flags.end());
     folder_.write("model/" + job_.name + ".h", job_.header);
     const Path source = folder_.write("model/" + job_.name + ".c", job_.source);
     const bool is_clang = job_.compiler.find("clang") != std::string::npos;
@@ -166,7 +185,9 @@ class Workbench {
 
 }  // namespace
 
-bool can_estimate_cycles(const std::string& cpu) { return cpu == "cortex-m4" && is_installed(kHostCompiler); }
+bool can_estimate_cycles(const std::string& cpu) {
+  return board_with(cpu).counts_cycles && is_installed(kHostCompiler);
+}
 
 void require_tools() {
   Words programs;

@@ -38,7 +38,9 @@ Program emit_with(const Graph& model, const Options& options, const Context& con
   const std::string& name = options.name;
   Module module;
   module.include("common.c.h");
-  if (context.isa == Isa::dsp || context.isa == Isa::helium) module.include("dsp/enable.c.h");
+  for (const Family* family : options.target.families) {
+    if (context.tuned && !family->header.empty()) module.include(family->header);
+  }
   const InvokeBody body = write_invoke_body(actions, plan, options.timing_hooks ? name + "_on_layer" : "", module);
   std::string functions = write_accessors(graph, actions, plan, name, module);
   functions +=
@@ -49,7 +51,7 @@ Program emit_with(const Graph& model, const Options& options, const Context& con
   Program program{.source = write_source(options, module, functions),
                   .arena_bytes = std::max<int64_t>(plan.arena_bytes, 1),
                   .stack_bytes = stack_bound(actions),
-                  .flash_bytes = estimate_flash_bytes(actions, module, options.target.isa),
+                  .flash_bytes = estimate_flash_bytes(actions, module, context.features()),
                   .layers = report_layers(actions, plan, body),
                   .buffers = report_buffers(actions, plan)};
   program.header = write_header(graph, options, program);
@@ -63,11 +65,14 @@ Program emit(const Graph& graph, const Options& options) {
     if (options.name != header) continue;
     throw error("bad-option", "{0}.h would hide the C library's <{0}.h>", header).help("choose another --name");
   }
-  Program program = emit_with(graph, options, {options.target.isa});
+  Context context{.target = &options.target, .reserve_r9 = options.reserve_r9, .choose = options.choose};
+  Program program = emit_with(graph, options, context);
   if (!options.flash_budget || program.flash_bytes <= *options.flash_budget) return program;
   // Short kernels are the next fastest, and plain C has the least code of all.
-  for (const Isa isa : {options.target.isa, Isa::portable}) {
-    Program smaller = emit_with(graph, options, {isa, true});
+  context.save_flash = true;
+  for (const bool tuned : {true, false}) {
+    context.tuned = tuned;
+    Program smaller = emit_with(graph, options, context);
     if (smaller.flash_bytes <= *options.flash_budget) return smaller;
     if (smaller.flash_bytes < program.flash_bytes) program = std::move(smaller);
   }

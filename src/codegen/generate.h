@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "codegen/target.h"
+#include "codegen/kernel.h"
 #include "ir/graph.h"
 
 namespace firn::codegen {
@@ -23,6 +23,9 @@ struct Options {
   bool timing_hooks = false;
   /// Adds `int NAME_self_test(void *arena)`, which runs known inputs and returns 0 if the outputs are right.
   bool self_test = false;
+  bool reserve_r9 = false;  // no kernel writes that register
+  /// For tests: see Context.
+  std::function<size_t(const std::vector<Kernel>& offers)> choose;
 };
 
 /// A layer of the generated code. Its index is what the timing hook receives.

@@ -1,5 +1,5 @@
-// The contract between a kernel and the rest of the C emitter. A selector in select/ looks at a node and offers a
-// Kernel for it; the cheapest offer wins. The kernels themselves are C files in kernels/.
+// The contract between a kernel and the rest of the C emitter. Selectors and generators look at a node and offer
+// Kernels for it; the cheapest offer wins. A kernel is a C file beside its selector, or generated assembly.
 #pragma once
 
 #include <functional>
@@ -11,9 +11,11 @@
 #include "codegen/module.h"
 #include "codegen/target.h"
 #include "ir/graph.h"
-#include "ops/window.h"
+#include "ops/product.h"
 
 namespace firn::codegen {
+
+using ops::Product;
 
 /// It reads and writes in any order, so it runs alone and nothing overlaps.
 struct Whole {};
@@ -64,17 +66,38 @@ struct Kernel {
   int64_t cycles = 0;
   int64_t call_cycles = 60;  // for each further call, when it runs a few rows at a time
   int64_t tile = 1;          // a call costs as if its pixels were a multiple of this
+  int64_t code_bytes = 400;  // roughly; it only weighs between offers
 };
 
 struct Context {
-  Isa isa = Isa::portable;
+  const Target* target = &targets().front();
+  bool tuned = true;        // whether the target's own families make offers
   bool save_flash = false;  // a flash budget is tight: prefer short and shared code
+  bool reserve_r9 = false;  // the firmware keeps its own value in that register
+  /// For tests: the index of the offer to take, in place of the cheapest.
+  std::function<size_t(const std::vector<Kernel>& offers)> choose;
+
+  [[nodiscard]] const Features& features() const { return target->features; }
 };
 
 /// Offers a kernel for the node, or nothing. The node outlives the Kernel.
 using Selector = std::optional<Kernel> (*)(const Node& node, const Context& context);
+/// Offers kernels for a simplified() product, or a phase() of a transposed one, whose output_stride they must heed.
+using Generator = std::vector<Kernel> (*)(const Product& product, const Context& context);
+
+/// Kernels that belong together: those of one instruction set, say.
+struct Family {
+  std::vector<Generator> generators;
+  std::vector<Selector> selectors;
+  std::string_view needs;   // a condition for the preprocessor, under which its kernels compile
+  std::string_view header;  // a C header that goes before all kernels
+};
 
 /// The cheapest kernel for `node`, if there is any.
 std::optional<Kernel> select_kernel(const Node& node, const Context& context);
+
+/// Replaces each $name in a call. In the second form, those that are not listed stay.
+std::string with_placeholders(std::string_view call, const std::function<std::string(const std::string&)>& text_for);
+std::string with_placeholders(std::string_view call, const Bindings& texts);
 
 }  // namespace firn::codegen

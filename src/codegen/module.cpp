@@ -145,6 +145,23 @@ std::string Module::function(std::string_view path, const Bindings& macros, int6
   return name;
 }
 
+std::string Module::function(const Code& code) {
+  std::vector<std::string> parameters;
+  for (const std::string& parameter : code.parameters) parameters.push_back("FIRN_UNUSED " + parameter);
+  std::string text = fmt::format("({}) {{\n  __asm volatile(", join(parameters));
+  for (const std::string& line : code.lines) {
+    text += line.starts_with("/*") ? "\n      " + line : fmt::format("\n      \"{}\\n\"", line);
+  }
+  std::string& name = functions_[code.name + text];
+  if (!name.empty()) return name;
+  include("assembler/naked.c.h");
+  name = fmt::format("firn_{}_{}", code.name, functions_.size());
+  code_ += fmt::format("FIRN_NAKED void {}{});\n}}\n\n", name, text);
+  assembly_bytes_ += code.bytes;
+  if (!code.needs.empty()) needs_.insert(code.needs);
+  return name;
+}
+
 std::string Module::define(std::string_view type, std::string_view suffix, std::string items, int64_t bytes) {
   const auto [entry, is_new] = constants_.try_emplace(Contents(type, std::move(items)));
   std::string& name = entry->second;

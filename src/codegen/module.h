@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "codegen/assembler/code.h"
 #include "ir/tensor.h"
 
 namespace firn::codegen {
@@ -42,6 +43,8 @@ class Module {
   /// are parameters, which `macros` may replace. All its macros end with the file. Its `#include`s are added once.
   /// `code_bytes` is its size on a Cortex-M4, library functions included; with 0, that is guessed from the text.
   std::string function(std::string_view path, const Bindings& macros = {}, int64_t code_bytes = 0);
+  /// Adds a generated function, unless an equal one is there, and returns its name.
+  std::string function(const Code& code);
   /// Adds the header codegen/`path`.
   void include(std::string_view path);
   /// Adds C text as it is, such as a custom operator's kernel.
@@ -60,6 +63,8 @@ class Module {
 
   /// Adds all to `text`, with room for `more` bytes after it. The constants can be large, so nothing else copies them.
   void append_to(std::string& text, size_t more) const;
+  /// The conditions of the generated functions.
+  [[nodiscard]] const std::set<std::string>& needs() const { return needs_; }
   [[nodiscard]] int64_t compiled_bytes() const { return compiled_bytes_; }
   [[nodiscard]] int64_t assembly_bytes() const { return assembly_bytes_; }
   [[nodiscard]] int64_t data_bytes() const { return data_bytes_; }
@@ -73,6 +78,7 @@ class Module {
   std::string take_includes(std::string_view source);
 
   std::set<std::string> system_includes_;
+  std::set<std::string> needs_;
   std::set<std::string, std::less<>> added_;      // headers and verbatim text
   std::map<std::string, std::string> functions_;  // names, by path and macros
   std::map<Contents, std::string> constants_;     // names

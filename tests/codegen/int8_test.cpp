@@ -1,63 +1,13 @@
 // Random int8 layers and networks on every target, byte for byte against the reference evaluator.
-// FIRN_TEST_SEED in the environment chooses other cases.
 #include <gtest/gtest.h>
 
-#include <cstdlib>
-
-#include "bench/emulator.h"
-#include "codegen/on_host.h"
-#include "codegen/random_layers.h"
-#include "ir/interpreter.h"
+#include "codegen/against_evaluator.h"
 #include "ops/build.h"
 #include "support/process.h"
 #include "support/text.h"
 
 namespace firn::testing {
 namespace {
-
-uint32_t seed_for(std::string_view name) {
-  const char* given = std::getenv("FIRN_TEST_SEED");
-  uint32_t seed = given != nullptr ? std::stoul(given) : 0;
-  for (const char letter : name) seed = seed * 31 + letter;
-  return seed;
-}
-
-std::string describe_result(Value value) {
-  const Node* node = value.producer();
-  if (node == nullptr) return "an input";
-  return fmt::format("{} {} from {} to {}", node->op.name(), node->op.attributes(), to_string(node->inputs[0].type()),
-                     to_string(value.type()));
-}
-
-void expect_evaluators_bytes(RandomLayers& random, const codegen::Options& options, bench::Job job = {}) try {
-  const Graph graph = random.builder().finish();
-  const std::vector<bench::Sample> samples = {random.sample(graph), random.sample(graph)};
-  const codegen::Program program = codegen::emit(graph, options);
-  std::vector<bench::Sample> outputs;
-  if (options.target.isa == codegen::Isa::portable) {
-    outputs = run_on_host(program, graph, samples);
-  } else {
-    job.header = program.header;
-    job.source = program.source;
-    job.cpu = options.target.name;
-    job.self_test = options.self_test;
-    const bool optimized = job.flags.front() != "-O0";
-    job.flags.insert(job.flags.end(), {"-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror"});
-    const bench::Measurement measured = bench::run_on_emulator(job, graph, samples);
-    if (optimized) {
-      EXPECT_LE(measured.stack_bytes, program.stack_bytes);
-    }
-    outputs = measured.outputs;
-  }
-  for (size_t sample = 0; sample < samples.size(); ++sample) {
-    const std::vector<Tensor> expected = evaluate(graph, samples[sample]);
-    for (size_t k = 0; k < expected.size(); ++k) {
-      EXPECT_TRUE(outputs[sample][k].bytes() == expected[k].bytes()) << describe_result(graph.outputs()[k].value);
-    }
-  }
-} catch (const Diagnostic& problem) {
-  ADD_FAILURE() << problem.render();
-}
 
 void keep_one_of_each(RandomLayers& random) {
   random.keep(random.conv(random.image()));

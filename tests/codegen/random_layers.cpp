@@ -33,14 +33,22 @@ Tensor RandomLayers::integers(Type type, int64_t low, int64_t high) {
   return Tensor::from_ints(std::move(type), values);
 }
 
-Element RandomLayers::element(float scale) {
+Tensor RandomLayers::reals(Shape shape, float largest) {
+  std::vector<float> values(element_count(shape));
+  for (float& value : values) value = largest * static_cast<float>(between(-9999, 9999)) / 9999;
+  return Tensor::from_floats(std::move(shape), values);
+}
+
+Element RandomLayers::element(float scale, DType dtype) {
+  if (dtype == DType::f32) return {};
+  if (dtype == DType::i16) return {dtype, Quant::uniform(scale * static_cast<float>(between(70, 140)) / 25'600, 0)};
   const int64_t zero_point = one_of({-128, -128, 0, between(-128, 100)});
   return {DType::i8,
           Quant::uniform(scale * static_cast<float>(between(70, 140)) / 100, static_cast<int32_t>(zero_point))};
 }
 
 Value RandomLayers::input(Shape shape) {
-  return builder_.input("in", Type{.shape = std::move(shape)}.with_element(element(0.03F)));
+  return builder_.input("in", Type{.shape = std::move(shape)}.with_element(element(0.03F, arithmetic_.input)));
 }
 
 Value RandomLayers::image() {
@@ -52,27 +60,37 @@ template <typename Layer>
 Value RandomLayers::weighted(Layer layer, Value x, const Shape& filter_shape, int64_t channel_axis) {
   const int64_t channels = filter_shape[channel_axis];
   const int64_t depth = element_count(filter_shape) / channels;
-  const int64_t largest = one_of({1, 12, 127, 127, 127});
-  const Element result = element(0.03F);
+  const int64_t most = arithmetic_.weight_bits == 4 ? 7 : 127;
+  const int64_t largest = std::min(most, one_of({1, 12, 127, 127, 127}));
+  const Element result = element(0.03F, arithmetic_.output);
+  const bool real = arithmetic_.input == DType::f32;
+  const double steps =
+      static_cast<double>(size_of(arithmetic_.output) == 2 ? 256 : 1) / (size_of(x.dtype()) == 2 ? 256 : 1);
   // Scales that spread the results over the output's range. Powers of two make ties common; a few are extreme.
-  const double typical = 1.5 / (static_cast<double>(largest) * std::sqrt(depth));
-  Quant quant{.axis = channel_axis};
-  const bool extreme = between(0, 5) == 0;
+  const double typical = 1.5 * steps / (static_cast<double>(largest) * std::sqrt(depth));
+  Quant quant{.axis = channel_axis, .bits = arithmetic_.weight_bits == 4 ? 4 : 0};
+  const bool extreme = between(0, 5) == 0 && !real;
   for (int64_t i = between(0, 3) == 0 ? 1 : channels; i > 0; --i) {
     double factor = between(0, 2) == 0 ? std::exp2(std::round(std::log2(typical)))
                                        : typical * static_cast<double>(between(30, 200)) / 100;
     if (extreme && between(0, 2) == 0) factor = std::exp2(one_of({-40, -31, -20, -1, 2}));
-    quant.scales.push_back(static_cast<float>(factor * result.quant.scale() / x.quant().scale()));
+    quant.scales.push_back(static_cast<float>(real ? factor : factor * result.quant.scale() / x.quant().scale()));
     quant.zero_points.push_back(0);
   }
   if (!quant.per_axis()) quant.axis = 0;
-  const int64_t bias = extreme ? 1 << 25 : 40 * largest;
+  const int64_t bias = (extreme ? 1 << 25 : 40 * largest) * (arithmetic_.bias == DType::i64 ? 256 : 1);
   layer.activation = random_activation(*this);
-  return builder_.add(
-      layer,
-      {x, builder_.constant(integers({DType::i8, filter_shape, quant}, extreme ? -128 : -largest, largest)),
-       builder_.constant(integers({DType::i32, {channels}}, -bias, bias))},
-      result);
+  Tensor weights = integers({DType::i8, filter_shape, quant}, extreme ? -most - 1 : -largest, largest);
+  if (!real) {
+    const Value biases = builder_.constant(integers({arithmetic_.bias, {channels}}, -bias, bias));
+    return builder_.add(layer, {x, builder_.constant(weights), biases}, result);
+  }
+  std::vector<float> values = weights.to_floats();
+  for (int64_t i = 0; i < std::ssize(values); ++i)
+    values[i] *= quant.scale(channel_axis == 0 ? i / depth : i % channels);
+  weights = Tensor::from_floats(filter_shape, values);
+  if (arithmetic_.weight_bits < 32) weights = weights.viewed_as({DType::f32, filter_shape, quant});
+  return builder_.add(layer, {x, builder_.constant(weights), builder_.constant(reals({channels}, 1))});
 }
 
 Value RandomLayers::conv(Value x) {
@@ -104,6 +122,34 @@ Value RandomLayers::depthwise_3x3(Value x) {
 Value RandomLayers::dense(Value x) {
   const Value flat = ops::reshape(builder_, x, {x.size(0), -1});
   return weighted(ops::Dense{}, flat, {one_of({1, 2, 5, 8, 19}), flat.size(1)}, 0);
+}
+
+Value RandomLayers::transposed(Value x) {
+  const auto axis = [&](int64_t input) {
+    ops::WindowAxis along{.size = one_of({1, 2, 2, 3, 4}), .stride = one_of({1, 2, 2, 3})};
+    const int64_t spare = std::min(along.size, (input - 1) * along.stride + along.size) - 1;
+    along.pad_before = between(0, spare);
+    along.pad_after = between(-1, spare - along.pad_before);
+    return along;
+  };
+  const ops::Window window{axis(x.size(1)), axis(x.size(2))};
+  return weighted(ops::TransposeConv{window}, x, {one_of({1, 2, 5, 8}), window.y.size, window.x.size, x.size(3)}, 0);
+}
+
+Value RandomLayers::matmul(Value x, int64_t columns) {
+  const ops::MatMul op{.transpose_b = between(0, 1) == 0};
+  Shape shape = x.shape();
+  shape[shape.size() - (op.transpose_b ? 2 : 1)] = columns;
+  shape[shape.size() - (op.transpose_b ? 1 : 2)] = x.size(-1);
+  return builder_.add(op, {x, input(shape)}, element(0.1F * std::sqrt(static_cast<float>(x.size(-1))), x.dtype()));
+}
+
+Value RandomLayers::conv(Value x, const ops::Window& window, int64_t channels) {
+  return weighted(ops::Conv{window}, x, {channels, window.y.size, window.x.size, x.size(3)}, 0);
+}
+
+Value RandomLayers::depthwise(Value x, const ops::Window& window) {
+  return weighted(ops::DepthwiseConv{window}, x, {1, window.y.size, window.x.size, x.size(3)}, 3);
 }
 
 Value RandomLayers::pool(Value x) {
@@ -157,7 +203,11 @@ Value RandomLayers::network(Value x, int64_t layers) {
 
 std::vector<Tensor> RandomLayers::sample(const Graph& graph) {
   std::vector<Tensor> tensors;
-  for (const Port& port : graph.inputs()) tensors.push_back(integers(port.value.type(), -128, 127));
+  for (const Port& port : graph.inputs()) {
+    const Type& type = port.value.type();
+    tensors.push_back(type.is_float() ? reals(type.shape, 4)
+                                      : integers(type, range_of(type.dtype).first, range_of(type.dtype).second));
+  }
   return tensors;
 }
 

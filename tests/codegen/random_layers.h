@@ -1,15 +1,25 @@
-// Seeded random int8 layers, with the awkward shapes and scales that real models rarely have.
+// Seeded random layers, with the awkward shapes and scales that real models rarely have.
 #pragma once
 
 #include <random>
 
 #include "ir/builder.h"
+#include "ops/window.h"
 
 namespace firn::testing {
 
+/// The types of weighted layers.
+struct Arithmetic {
+  std::string_view name = "int8";
+  DType input = DType::i8;
+  DType output = DType::i8;
+  int weight_bits = 8;  // under float inputs, those of the weights' grid; 32 for none
+  DType bias = DType::i32;
+};
+
 class RandomLayers {
  public:
-  explicit RandomLayers(uint32_t seed) : random_(seed) {}
+  explicit RandomLayers(uint32_t seed, Arithmetic arithmetic = {}) : random_(seed), arithmetic_(arithmetic) {}
 
   Builder& builder() { return builder_; }
   int64_t between(int64_t low, int64_t high) { return low + static_cast<int64_t>(random_() % (high - low + 1)); }
@@ -29,6 +39,12 @@ class RandomLayers {
   Value depthwise(Value x, bool same_size = false);
   Value depthwise_3x3(Value x);
   Value dense(Value x);
+  Value transposed(Value x);
+  /// Of `x` and a new input.
+  Value matmul(Value x, int64_t columns);
+  /// A Conv with this window, and a DepthwiseConv.
+  Value conv(Value x, const ops::Window& window, int64_t channels);
+  Value depthwise(Value x, const ops::Window& window);
   Value pool(Value x);
   Value mean(Value x);
   Value arithmetic(Value a, Value b);
@@ -40,11 +56,13 @@ class RandomLayers {
 
  private:
   Tensor integers(Type type, int64_t low, int64_t high);
-  Element element(float scale);
+  Tensor reals(Shape shape, float largest);
+  Element element(float scale, DType dtype = DType::i8);
   template <typename Layer>
   Value weighted(Layer layer, Value x, const Shape& filter_shape, int64_t channel_axis);
 
   std::mt19937 random_;
+  Arithmetic arithmetic_;
   Builder builder_;
 };
 

@@ -30,7 +30,7 @@ bool agree(const Tensor& got, const Tensor& expected) {
 std::vector<Tensor> run_generated(const Graph& graph, const std::vector<Tensor>& sample,
                                   const codegen::Options& options, const std::string& compiler = "") {
   const codegen::Program program = codegen::emit(graph, options);
-  if (options.target.isa == codegen::Isa::portable) return run_on_host(program, graph, {sample}).front();
+  if (options.target.board.toolchain.empty()) return run_on_host(program, graph, {sample}).front();
   const bench::Job job{.header = program.header,
                        .source = program.source,
                        .cpu = std::string(options.target.name),

@@ -1,7 +1,7 @@
 /* Assembly that the DSP kernels share. */
 #pragma once
 
-#include "naked.c.h"
+#include "assembler/naked.c.h"
 
 /* clang-format off */
 

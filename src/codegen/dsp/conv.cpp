@@ -1,7 +1,7 @@
 // Convolutions as products of three pixels' patches with two channels' weights.
+#include "codegen/drivers/drivers.h"
 #include "codegen/dsp/dsp.h"
 #include "codegen/dsp/packing.h"
-#include "codegen/portable/int8/drivers.h"
 
 namespace firn::codegen::dsp {
 namespace {
@@ -21,7 +21,7 @@ struct Tiling {
   }
 };
 
-Tiling choose_tiling(const WeightedLayer& layer, const Context& context) {
+Tiling choose_tiling(const Product& layer, const Context& context) {
   const int64_t steps = round_up(layer.depth(), 4) / 4;
   // The scaled form saves two cycles in each step, and costs six at the end.
   const bool scaled = steps > 3 && Packer::fits_scaled(layer);
@@ -35,7 +35,7 @@ Tiling choose_tiling(const WeightedLayer& layer, const Context& context) {
   return best;
 }
 
-std::string define_tile_layer(Module& module, const WeightedLayer& layer, const Tiling& tiling) {
+std::string define_tile_layer(Module& module, const Product& layer, const Tiling& tiling) {
   const Packer packer(layer, tiling.scaled);
   Stream stream;
   for (int64_t group = 0; group < layer.groups; ++group) {
@@ -54,12 +54,12 @@ std::string define_tile_layer(Module& module, const WeightedLayer& layer, const 
   module.include("dsp/patches.c.h");
   return module.object("firn_dsp_layer", {{"weights", module.words(stream.data())},
                                           {"group_bytes", std::ssize(stream.data()) / layer.groups},
-                                          {"output_stride", layer.output_channels},
+                                          {"output_stride", layer.output_stride},
                                           {"offset", rounding_offset(layer)},
                                           {"patch_bytes", tiling.steps() * kPatchStepBytes}});
 }
 
-std::string tile_function(Module& module, const WeightedLayer& layer, const Tiling& tiling) {
+std::string tile_function(Module& module, const Product& layer, const Tiling& tiling) {
   Bindings macros = clamp_macros(layer);
   macros.insert(macros.end(), {{"FIRN_STEPS", tiling.unrolled},
                                {"FIRN_LOOPS", tiling.rounds > 1 ? 1 : 0},
@@ -67,7 +67,7 @@ std::string tile_function(Module& module, const WeightedLayer& layer, const Tili
   return module.function("dsp/tile.c", macros, 240 + tiling.unrolled * (tiling.scaled ? 80 : 88));
 }
 
-int64_t tile_cycles(const WeightedLayer& layer, const Tiling& tiling) {
+int64_t tile_cycles(const Product& layer, const Tiling& tiling) {
   constexpr int64_t kCallCycles = 70;
   constexpr int64_t kWidenStepCycles = 7;
   const int64_t tile = kCallCycles + round_up(layer.group_channels(), 2) / 2 * tiling.pair_cycles() +
@@ -76,7 +76,7 @@ int64_t tile_cycles(const WeightedLayer& layer, const Tiling& tiling) {
          tile;
 }
 
-Kernel pointwise(const WeightedLayer& layer, const Tiling& tiling, const Context& context) {
+Kernel pointwise(const Product& layer, const Tiling& tiling, const Context& context) {
   constexpr int64_t kShallow = 32;
   const bool fixes_depth = layer.depth() <= kShallow && !context.save_flash;
   const auto define = [layer, tiling, fixes_depth](Module& module) {
@@ -97,11 +97,11 @@ Kernel pointwise(const WeightedLayer& layer, const Tiling& tiling, const Context
           .tile = kTilePixels};
 }
 
-Kernel windowed(const WeightedLayer& layer, const Tiling& tiling) {
+Kernel windowed(const Product& layer, const Tiling& tiling) {
   // Pixels of whole words are widened straight from the input. Others are first gathered, behind the patches.
   const bool direct = layer.input_channels / layer.groups % 4 == 0;
   const int64_t patch_bytes = tiling.steps() * kPatchStepBytes;
-  const auto define = [tiling, direct, patch_bytes](Module& module, const WeightedLayer& layer, Bindings& macros) {
+  const auto define = [tiling, direct, patch_bytes](Module& module, const Product& layer, Bindings& macros) {
     const int scaled = tiling.scaled ? 1 : 0;
     macros.insert(macros.end(), {{"FIRN_LAYER", "firn_dsp_layer"},
                                  {"FIRN_TILE", kTilePixels},
@@ -134,13 +134,13 @@ Kernel windowed(const WeightedLayer& layer, const Tiling& tiling) {
 
 }  // namespace
 
-std::optional<Kernel> select_conv(const Node& node, const Context& context) {
-  const std::optional<WeightedLayer> layer = WeightedLayer::of(node);
-  if (!layer || layer->form == WeightedLayer::Form::dense || layer->group_channels() < 2) {
+std::optional<Kernel> select_conv(const Product& given, const Context& context) {
+  const std::optional<Product> layer = int8_only(given);
+  if (!layer || layer->form == Product::Form::dense || layer->group_channels() < 2) {
     return std::nullopt;
   }
   const Tiling tiling = choose_tiling(*layer, context);
-  return layer->form == WeightedLayer::Form::pointwise ? pointwise(*layer, tiling, context) : windowed(*layer, tiling);
+  return layer->form == Product::Form::pointwise ? pointwise(*layer, tiling, context) : windowed(*layer, tiling);
 }
 
 }  // namespace firn::codegen::dsp

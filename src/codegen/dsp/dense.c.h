@@ -1,7 +1,7 @@
 /* What the two dense kernels share. Both define FIRN_SCALED; see dsp/patches.h. */
 #pragma once
 
-#include "naked.c.h"
+#include "assembler/naked.c.h"
 
 typedef struct {
   const uint32_t* weights; /* see dsp/dense.c */

@@ -1,7 +1,7 @@
 // Dense layers on one vector.
+#include "codegen/drivers/drivers.h"
 #include "codegen/dsp/dsp.h"
 #include "codegen/dsp/packing.h"
-#include "codegen/portable/int8/drivers.h"
 
 namespace firn::codegen::dsp {
 namespace {
@@ -9,13 +9,13 @@ namespace {
 constexpr int64_t kDotChannels = 4;
 
 /// A classifier's small last layer is not worth the flash of an unrolled loop.
-bool deserves_unrolling(const WeightedLayer& layer, const Context& context) {
+bool deserves_unrolling(const Product& layer, const Context& context) {
   constexpr int64_t kSmallLayer = 1024;
   return !context.save_flash && layer.depth() * layer.output_channels >= kSmallLayer;
 }
 
 /// Adds, for each step, a word of each of four channels; zeros for those that do not exist.
-void pack_steps(Stream& stream, const WeightedLayer& layer, const Packer& packer, int64_t first, int64_t steps) {
+void pack_steps(Stream& stream, const Product& layer, const Packer& packer, int64_t first, int64_t steps) {
   for (int64_t step = 0; step < steps; ++step) {
     for (int64_t channel = first; channel < first + kDotChannels; ++channel) {
       stream.word(channel < layer.output_channels ? packer.word(channel, step) : 0);
@@ -23,9 +23,9 @@ void pack_steps(Stream& stream, const WeightedLayer& layer, const Packer& packer
   }
 }
 
-Kernel through_shared_driver(const WeightedLayer& layer, const Context& context) {
+Kernel through_shared_driver(const Product& layer, const Context& context) {
   const int64_t unrolled = deserves_unrolling(layer, context) ? 4 : 1;
-  const auto define = [unrolled](Module& module, const WeightedLayer& layer, Bindings& macros) {
+  const auto define = [unrolled](Module& module, const Product& layer, Bindings& macros) {
     const Packer packer(layer, true);
     macros.emplace_back("FIRN_SUM_SHIFT", packer.scaled() ? 8 : 0);
     macros.emplace_back(
@@ -45,7 +45,7 @@ Kernel through_shared_driver(const WeightedLayer& layer, const Context& context)
 }
 
 /// See codegen/dsp/dense.c.
-std::string define_dense_layer(Module& module, const WeightedLayer& layer, const Packer& packer, int64_t steps) {
+std::string define_dense_layer(Module& module, const Product& layer, const Packer& packer, int64_t steps) {
   const bool uniform = layer.has_one_multiplier();
   Stream stream;
   for (int64_t start = 0; start < layer.output_channels; start += kDotChannels) {
@@ -63,7 +63,7 @@ std::string define_dense_layer(Module& module, const WeightedLayer& layer, const
                                                 {"offset", rounding_offset(layer)}});
 }
 
-Kernel in_assembly(const WeightedLayer& layer, const Context& context) {
+Kernel in_assembly(const Product& layer, const Context& context) {
   const int64_t needed = round_up(layer.depth(), 4) / 4;
   const auto cost = [&](int64_t unrolled) { return round_up(needed, unrolled) / unrolled * (20 * unrolled + 4); };
   int64_t unrolled = 1;
@@ -89,9 +89,9 @@ Kernel in_assembly(const WeightedLayer& layer, const Context& context) {
 
 }  // namespace
 
-std::optional<Kernel> select_dense(const Node& node, const Context& context) {
-  const std::optional<WeightedLayer> layer = WeightedLayer::of(node);
-  if (!layer || layer->form != WeightedLayer::Form::dense) return std::nullopt;
+std::optional<Kernel> select_dense(const Product& given, const Context& context) {
+  const std::optional<Product> layer = int8_only(given);
+  if (!layer || layer->form != Product::Form::dense) return std::nullopt;
   Kernel shared = through_shared_driver(*layer, context);
   // Taking the input in pieces saves RAM, which is worth the slower loop where the input is large.
   constexpr int64_t kLargeInput = 1024;

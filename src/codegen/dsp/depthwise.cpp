@@ -1,19 +1,19 @@
 // Depthwise convolutions with one output for each input channel.
+#include "codegen/drivers/drivers.h"
 #include "codegen/dsp/dsp.h"
 #include "codegen/dsp/packing.h"
-#include "codegen/portable/int8/drivers.h"
 
 namespace firn::codegen::dsp {
 namespace {
 
-std::optional<WeightedLayer> as_depthwise(const Node& node) {
-  std::optional<WeightedLayer> layer = WeightedLayer::of(node);
-  const bool fits = layer && layer->form == WeightedLayer::Form::depthwise && layer->group_channels() == 1;
+std::optional<Product> as_depthwise(const Product& given) {
+  std::optional<Product> layer = int8_only(given);
+  const bool fits = layer && layer->form == Product::Form::depthwise && layer->group_channels() == 1;
   return fits ? layer : std::nullopt;
 }
 
 /// See codegen/dsp/depthwise_pixel.c.
-std::string pack_by_four_channels(const WeightedLayer& layer) {
+std::string pack_by_four_channels(const Product& layer) {
   Stream stream;
   for (int64_t start = 0; start < layer.output_channels; start += 4) {
     const int64_t c = std::min(start, layer.output_channels - 4);
@@ -35,7 +35,7 @@ struct Slide {
   int64_t rounds = 0;
   int64_t rest = 0;
 
-  static Slide along(const WeightedLayer& layer) {
+  static Slide along(const Product& layer) {
     const int64_t outputs = layer.output_width - 1;
     const int64_t longest = layer.window.x.stride == 1 ? 4 : 3;
     if (outputs <= longest + 1) return {0, 0, outputs};
@@ -46,11 +46,11 @@ struct Slide {
   }
 };
 
-int64_t columns_past_edge(const WeightedLayer& layer) {
+int64_t columns_past_edge(const Product& layer) {
   return std::max<int64_t>(0, layer.window.x.input_index(layer.output_width - 1, 2) - (layer.input_width - 1));
 }
 
-bool can_slide(const WeightedLayer& layer) {
+bool can_slide(const Product& layer) {
   const ops::WindowAxis& x = layer.window.x;
   const ops::WindowAxis& y = layer.window.y;
   const bool middle_row_inside =
@@ -61,7 +61,7 @@ bool can_slide(const WeightedLayer& layer) {
          layer.input_width * layer.input_channels <= 65536 && Slide::along(layer).rounds <= 255;
 }
 
-std::string pack_by_channel(const WeightedLayer& layer, const Slide& slide) {
+std::string pack_by_channel(const Product& layer, const Slide& slide) {
   Stream stream;
   for (int64_t channel = 0; channel < layer.output_channels; ++channel) {
     const auto w = [&](int64_t row, int64_t column) { return layer.weight(channel, 3 * row + column); };
@@ -74,7 +74,7 @@ std::string pack_by_channel(const WeightedLayer& layer, const Slide& slide) {
   return stream.data();
 }
 
-std::string sliding_row_function(Module& module, const WeightedLayer& layer, const Slide& slide) {
+std::string sliding_row_function(Module& module, const Product& layer, const Slide& slide) {
   const ops::WindowAxis& x = layer.window.x;
   const int64_t pad_right = columns_past_edge(layer);
   Bindings macros = clamp_macros(layer);
@@ -93,10 +93,10 @@ std::string sliding_row_function(Module& module, const WeightedLayer& layer, con
 
 }  // namespace
 
-std::optional<Kernel> select_depthwise(const Node& node, const Context& context) {
-  const std::optional<WeightedLayer> layer = as_depthwise(node);
+std::optional<Kernel> select_depthwise(const Product& given, const Context& context) {
+  const std::optional<Product> layer = as_depthwise(given);
   if (!layer || layer->output_channels < 4 || layer->taps() < 2) return std::nullopt;
-  const auto define = [](Module& module, const WeightedLayer& layer, Bindings& macros) {
+  const auto define = [](Module& module, const Product& layer, Bindings& macros) {
     Bindings own = clamp_macros(layer);
     own.emplace_back("FIRN_ODD", layer.taps() % 2);
     macros.emplace_back("FIRN_LAYER", "firn_dsp_depthwise_layer");
@@ -108,22 +108,22 @@ std::optional<Kernel> select_depthwise(const Node& node, const Context& context)
                                                       {"offset", rounding_offset(layer)}});
   };
   const int64_t cycles = layer->pixels() * round_up(layer->output_channels, 4) / 4 * (46 + 25 * layer->taps() / 2);
-  return depthwise_kernel(*layer, {"dsp depthwise", cycles, define}, context.isa);
+  return depthwise_kernel(*layer, {"dsp depthwise", cycles, define}, context.features());
 }
 
-std::optional<Kernel> select_depthwise_3x3(const Node& node, const Context& context) {
-  const std::optional<WeightedLayer> layer = as_depthwise(node);
+std::optional<Kernel> select_depthwise_3x3(const Product& given, const Context& context) {
+  const std::optional<Product> layer = as_depthwise(given);
   if (!layer || context.save_flash || !can_slide(*layer)) return std::nullopt;
   const Slide slide = Slide::along(*layer);
   const auto define = [layer = *layer, slide](Module& module) {
     return fmt::format("{}(&{}, {}, {}, $in0, $ring, $out0, $first, $end)",
-                       module.function("dsp/depthwise_3x3.c", {}, 170), layer.Geometry::define(module, 0),
+                       module.function("dsp/depthwise_3x3.c", {}, 170), define_window(module, layer, 0),
                        module.words(pack_by_channel(layer, slide)), sliding_row_function(module, layer, slide));
   };
   const int64_t row_cycles = 36 + 5 * slide.rounds + layer->output_width * (15 + 4 * layer->window.x.stride);
   return Kernel{.name = "dsp depthwise 3x3",
                 .define = define,
-                .access = layer->rows(),
+                .access = rows_of(*layer),
                 .write_lead = 1,
                 .stack_bytes = 144,
                 .cycles = layer->images * layer->output_height * (110 + layer->output_channels * row_cycles)};

@@ -1,5 +1,5 @@
 /* Drives a 3x3 depthwise convolution whose middle row is never in the padding. */
-#include "portable/window.c.h"
+#include "drivers/window.c.h"
 
 #define FIRN_SELF firn_dsp_depthwise_3x3
 

@@ -1,13 +1,29 @@
 #include "codegen/dsp/dsp.h"
 
-#include "codegen/selectors.h"
+#include "codegen/drivers/drivers.h"
+#include "codegen/mps_boards.h"
 
-namespace firn::codegen {
+namespace firn::codegen::dsp {
 
-std::span<const Selector> dsp_selectors() {
-  static constexpr Selector kSelectors[] = {dsp::select_conv, dsp::select_dense, dsp::select_depthwise,
-                                            dsp::select_depthwise_3x3};
-  return kSelectors;
+const Family& family() {
+  static const Family family{.generators = {one_offer<select_conv>, one_offer<select_dense>,
+                                            one_offer<select_depthwise>, one_offer<select_depthwise_3x3>},
+                             .selectors = {select_max_pool},
+                             .needs = "defined(__thumb2__) && defined(__ARM_FEATURE_DSP) && !defined(__ARM_BIG_ENDIAN)",
+                             .header = "dsp/enable.c.h"};
+  return family;
 }
 
-}  // namespace firn::codegen
+std::vector<Target> targets() {
+  Board m4 = mps2_board("mps2-an386", {"-mcpu=cortex-m4", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"});
+  m4.counts_cycles = true;
+  return {{.name = "cortex-m4", .board = m4, .families = {&family()}},
+          {.name = "cortex-m7",
+           .board = mps2_board("mps2-an500", {"-mcpu=cortex-m7", "-mfloat-abi=hard", "-mfpu=fpv5-d16"}),
+           .families = {&family()}},
+          {.name = "cortex-m33",
+           .board = mps2_an505({"-mcpu=cortex-m33", "-mfloat-abi=hard", "-mfpu=fpv5-sp-d16"}),
+           .families = {&family()}}};
+}
+
+}  // namespace firn::codegen::dsp

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "codegen/portable/int8/weighted_layer.h"
+#include "codegen/drivers/drivers.h"
 
 namespace firn::codegen::dsp {
 
@@ -13,7 +13,7 @@ class Stream {
   void word(int64_t value);
   void bytes(const std::array<int64_t, 4>& values);
   /// The doubled mantissas of four channels, then a word with their shifts.
-  void four_scales(const WeightedLayer& layer, int64_t first);
+  void four_scales(const Product& layer, int64_t first);
   [[nodiscard]] const std::string& data() const { return data_; }
 
  private:
@@ -21,24 +21,24 @@ class Stream {
 };
 
 // The forms in which FIRN_REQUANTIZE (codegen/dsp/assembly.c.h) takes a layer's scaling.
-inline int64_t doubled_mantissa(const WeightedLayer& layer, int64_t channel) {
+inline int64_t doubled_mantissa(const Product& layer, int64_t channel) {
   return 2LL * layer.multipliers[channel].mantissa;
 }
-inline int64_t shift_less_one(const WeightedLayer& layer, int64_t channel) {
+inline int64_t shift_less_one(const Product& layer, int64_t channel) {
   const int32_t exponent = layer.multipliers[channel].exponent;
   return exponent < 0 ? -exponent - 1 : 0x80 + exponent;
 }
-inline int64_t rounding_offset(const WeightedLayer& layer) { return 2 * layer.output_zero + 1; }
-Bindings clamp_macros(const WeightedLayer& layer);
+inline int64_t rounding_offset(const Product& layer) { return 2 * layer.output_zero + 1; }
+Bindings clamp_macros(const Product& layer);
 
 /// Packs a layer's weights for SMLAD, in the plain or the scaled form (codegen/dsp/patches.c.h).
 class Packer {
  public:
   /// The scaled form is used if it is `wanted` and exact.
-  Packer(const WeightedLayer& layer, bool wanted) : layer_(layer), scaled_(wanted && fits_scaled(layer)) {}
+  Packer(const Product& layer, bool wanted) : layer_(layer), scaled_(wanted && fits_scaled(layer)) {}
 
   /// Whether no sum can leave 24 bits, and each pair of weights fits a halfword.
-  static bool fits_scaled(const WeightedLayer& layer);
+  static bool fits_scaled(const Product& layer);
 
   [[nodiscard]] bool scaled() const { return scaled_; }
   [[nodiscard]] int32_t bias(int64_t channel) const;
@@ -46,7 +46,7 @@ class Packer {
   [[nodiscard]] int64_t word(int64_t channel, int64_t step) const;
 
  private:
-  const WeightedLayer& layer_;
+  const Product& layer_;
   bool scaled_;
 };
 

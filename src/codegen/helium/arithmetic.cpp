@@ -1,9 +1,9 @@
 // int8 addition, subtraction and multiplication, four elements at a time.
 #include <algorithm>
 
+#include "codegen/drivers/drivers.h"
 #include "codegen/helium/helium.h"
 #include "codegen/portable/int8/int8.h"
-#include "codegen/portable/int8/weighted_layer.h"
 #include "ops/quantized/scaling.h"
 
 namespace firn::codegen::helium {
@@ -17,7 +17,7 @@ struct LaneScaling {
 
   /// For `multiplier` times x << shift.
   static LaneScaling of(ops::Multiplier multiplier, int32_t shift) {
-    multiplier = normalized(multiplier);
+    multiplier = ops::normalized(multiplier);
     if (multiplier.mantissa == 1 << 30 && multiplier.exponent > -shift) return {shift - 1 + multiplier.exponent};
     return {std::min(shift + std::max(multiplier.exponent, 0), 31), multiplier.mantissa,
             std::max(-multiplier.exponent, 0)};
@@ -50,7 +50,7 @@ std::optional<Kernel> select_arithmetic(const Node& node, const Context& context
               : full == 0              ? "vsub.i32 q0, q0, q1"
                                        : "vsub.i32 q0, q1, q0";
   }
-  multiplier = normalized(multiplier);
+  multiplier = ops::normalized(multiplier);
   const auto [low, high] = ops::stored_bounds(binary.activation, result);
   const auto signed_text = [](int32_t value) { return fmt::format("({})", value); };
   const Bindings macros = {{"FIRN_PERIOD", period},

@@ -1,14 +1,14 @@
 // Depthwise convolutions of any window, with one output for each input channel.
 #include <algorithm>
 
+#include "codegen/drivers/drivers.h"
 #include "codegen/helium/helium.h"
 #include "codegen/helium/stream.h"
-#include "codegen/portable/int8/drivers.h"
 
 namespace firn::codegen::helium {
 namespace {
 
-std::string depthwise_stream(const WeightedLayer& layer) {
+std::string depthwise_stream(const Product& layer) {
   const int64_t channels = layer.output_channels;
   LayerStream stream(layer);
   stream.word(layer.output_zero);
@@ -26,8 +26,8 @@ std::string depthwise_stream(const WeightedLayer& layer) {
   return stream.bytes();
 }
 
-std::string define_depthwise(Module& module, const WeightedLayer& layer, Bindings& driver) {
-  const bool pairs_fit = std::ranges::find(layer.weights, INT8_MIN) == layer.weights.end();
+std::string define_depthwise(Module& module, const Product& layer, Bindings& driver) {
+  const bool pairs_fit = layer.weights.bytes().find(static_cast<char>(INT8_MIN)) == std::string_view::npos;
   Bindings macros = output_macros(layer);
   macros.insert(macros.end(), {{"FIRN_TAPS", layer.taps()},
                                {"FIRN_PAIRS", pairs_fit ? layer.taps() / 2 : 0},
@@ -40,14 +40,14 @@ std::string define_depthwise(Module& module, const WeightedLayer& layer, Binding
 
 }  // namespace
 
-std::optional<Kernel> select_depthwise(const Node& node, const Context& context) {
+std::optional<Kernel> select_depthwise(const Product& given, const Context& context) {
   constexpr int64_t kMostTaps = 65'535;
-  const std::optional<WeightedLayer> layer = WeightedLayer::of(node);
-  if (!layer || layer->form != WeightedLayer::Form::depthwise || layer->group_channels() != 1) return std::nullopt;
+  const std::optional<Product> layer = int8_only(given);
+  if (!layer || layer->form != Product::Form::depthwise || layer->group_channels() != 1) return std::nullopt;
   if (layer->taps() > kMostTaps) return std::nullopt;
   const int64_t filled = round_up(layer->output_channels, kVectorBytes);
   const int64_t cycles = layer->pixels() * (30 + filled / kVectorBytes * (15 * layer->taps() + 44));
-  Kernel kernel = depthwise_kernel(*layer, {"helium depthwise", cycles, define_depthwise}, context.isa);
+  Kernel kernel = depthwise_kernel(*layer, {"helium depthwise", cycles, define_depthwise}, context.features());
   // A short last block loads a whole vector, from the input or from the pixel of zero points.
   kernel.overread_bytes = filled - layer->output_channels;
   kernel.scratch_bytes += kernel.overread_bytes;

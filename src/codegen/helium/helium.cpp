@@ -1,13 +1,23 @@
 #include "codegen/helium/helium.h"
 
-#include "codegen/selectors.h"
+#include "codegen/drivers/drivers.h"
+#include "codegen/dsp/dsp.h"
+#include "codegen/mps_boards.h"
 
-namespace firn::codegen {
+namespace firn::codegen::helium {
 
-std::span<const Selector> helium_selectors() {
-  static constexpr Selector kSelectors[] = {helium::select_conv, helium::select_dense, helium::select_depthwise,
-                                            helium::select_arithmetic};
-  return kSelectors;
+const Family& family() {
+  static const Family family{
+      .generators = {one_offer<select_conv>, one_offer<select_dense>, one_offer<select_depthwise>},
+      .selectors = {select_arithmetic, select_pool, select_global_pool, select_table},
+      .needs = "defined(__ARM_FEATURE_MVE)"};
+  return family;
 }
 
-}  // namespace firn::codegen
+std::vector<Target> targets() {
+  return {{.name = "cortex-m55",
+           .board = mps3_an547({"-mcpu=cortex-m55", "-mfloat-abi=hard"}),
+           .families = {&dsp::family(), &family()}}};
+}
+
+}  // namespace firn::codegen::helium

@@ -1,9 +1,9 @@
 // Convolutions and dense layers, as dot products of 16 bytes at a time (codegen/helium/product.c.h).
 #include <algorithm>
 
+#include "codegen/drivers/drivers.h"
 #include "codegen/helium/helium.h"
 #include "codegen/helium/stream.h"
-#include "codegen/portable/int8/drivers.h"
 
 namespace firn::codegen::helium {
 namespace {
@@ -14,7 +14,7 @@ struct DepthLoop {
   int64_t unrolled = 1;
   int64_t rounds = 0;
 
-  static DepthLoop of(const WeightedLayer& layer, const Context& context) {
+  static DepthLoop of(const Product& layer, const Context& context) {
     constexpr int64_t kMostRounds = 255;
     const int64_t whole = layer.depth() / kVectorBytes;
     DepthLoop loop{.steps = round_up(layer.depth(), kVectorBytes) / kVectorBytes};
@@ -27,14 +27,14 @@ struct DepthLoop {
   [[nodiscard]] int64_t written_steps() const { return steps - std::max<int64_t>(rounds - 1, 0) * unrolled; }
 };
 
-bool fits_product(const WeightedLayer& layer) {
+bool fits_product(const Product& layer) {
   constexpr int64_t kLargestConstant = 65'000;  // the kernels hold sizes in 16-bit immediates
   return layer.depth() <= kLargestConstant && layer.output_channels <= kLargestConstant;
 }
 
-bool has_one_scale(const WeightedLayer& layer) { return layer.shifts_right() && layer.has_one_multiplier(); }
+bool has_one_scale(const Product& layer) { return layer.shifts_right() && layer.has_one_multiplier(); }
 
-Bindings product_macros(const WeightedLayer& layer, const DepthLoop& loop) {
+Bindings product_macros(const Product& layer, const DepthLoop& loop) {
   Bindings macros = output_macros(layer);
   macros.insert(macros.end(), {{"FIRN_DEPTH", layer.depth()},
                                {"FIRN_UNROLLED", loop.unrolled},
@@ -44,7 +44,7 @@ Bindings product_macros(const WeightedLayer& layer, const DepthLoop& loop) {
 }
 
 /// A stream for each group, one after the other. `block` lists a block's channels in the order of the sums.
-std::string product_streams(const WeightedLayer& layer, const std::vector<int64_t>& block) {
+std::string product_streams(const Product& layer, const std::vector<int64_t>& block) {
   const bool one_scale = has_one_scale(layer);
   LayerStream stream(layer);
   for (int64_t group = 0; group < layer.groups; ++group) {
@@ -65,20 +65,20 @@ std::string product_streams(const WeightedLayer& layer, const std::vector<int64_
   return stream.bytes();
 }
 
-std::string tile_streams(const WeightedLayer& layer) { return product_streams(layer, {0, 1, 2, 3}); }
+std::string tile_streams(const Product& layer) { return product_streams(layer, {0, 1, 2, 3}); }
 
-std::string define_tile(Module& module, const WeightedLayer& layer, const DepthLoop& loop) {
+std::string define_tile(Module& module, const Product& layer, const DepthLoop& loop) {
   Bindings macros = product_macros(layer, loop);
-  macros.insert(macros.end(), {{"FIRN_CHANNELS", layer.group_channels()}, {"FIRN_STRIDE", layer.output_channels}});
+  macros.insert(macros.end(), {{"FIRN_CHANNELS", layer.group_channels()}, {"FIRN_STRIDE", layer.output_stride}});
   return module.function("helium/tile.c", macros, 180 + 56 * loop.written_steps());
 }
 
-int64_t tile_cycles(const WeightedLayer& layer, const DepthLoop& loop) {
+int64_t tile_cycles(const Product& layer, const DepthLoop& loop) {
   const int64_t pair = 16 + round_up(layer.group_channels(), 4) / 4 * (18 * loop.steps + 32);
   return layer.groups * round_up(layer.pixels(), 2) / 2 * pair;
 }
 
-Kernel pointwise_kernel(const WeightedLayer& layer, const DepthLoop& loop) {
+Kernel pointwise_kernel(const Product& layer, const DepthLoop& loop) {
   const auto define = [layer, loop](Module& module) {
     return fmt::format("{}({}, $in0, $out0, $count)", define_tile(module, layer, loop),
                        module.words(tile_streams(layer)));
@@ -92,10 +92,10 @@ Kernel pointwise_kernel(const WeightedLayer& layer, const DepthLoop& loop) {
           .tile = 2};
 }
 
-Kernel windowed_kernel(const WeightedLayer& layer, const DepthLoop& loop) {
+Kernel windowed_kernel(const Product& layer, const DepthLoop& loop) {
   // Short patches are gathered for more pixels at a time, since a call then costs as much as a pixel.
   const int64_t pixels = layer.depth() <= 32 ? 8 : layer.depth() <= 144 ? 4 : 2;
-  const auto define = [loop, pixels](Module& module, const WeightedLayer& layer, Bindings& macros) {
+  const auto define = [loop, pixels](Module& module, const Product& layer, Bindings& macros) {
     module.include("helium/vectors.c.h");
     const std::string streams = tile_streams(layer);
     const std::string multiply = fmt::format("{}((layer) + (group) * {}, (const int8_t *)(scratch), output, pixels)",
@@ -118,10 +118,10 @@ Kernel windowed_kernel(const WeightedLayer& layer, const DepthLoop& loop) {
 }
 
 /// Through the shared driver, which can take the input in pieces but requantizes one output at a time.
-Kernel few_outputs_kernel(const WeightedLayer& layer) {
+Kernel few_outputs_kernel(const Product& layer) {
   constexpr int64_t kChannels = 4;
   const int64_t depth = round_up(layer.depth(), kVectorBytes);
-  const auto define = [depth](Module& module, const WeightedLayer& layer, Bindings& macros) {
+  const auto define = [depth](Module& module, const Product& layer, Bindings& macros) {
     TileConstants constants{.depth = depth, .channels = layer.output_channels};
     LayerStream stream(layer);
     for (int64_t first = 0; first < layer.output_channels; first += kChannels) {
@@ -141,16 +141,16 @@ Kernel few_outputs_kernel(const WeightedLayer& layer) {
 
 }  // namespace
 
-std::optional<Kernel> select_conv(const Node& node, const Context& context) {
-  const std::optional<WeightedLayer> layer = WeightedLayer::of(node);
-  if (!layer || layer->form == WeightedLayer::Form::dense || !fits_product(*layer)) return std::nullopt;
+std::optional<Kernel> select_conv(const Product& given, const Context& context) {
+  const std::optional<Product> layer = int8_only(given);
+  if (!layer || layer->form == Product::Form::dense || !fits_product(*layer)) return std::nullopt;
   const DepthLoop loop = DepthLoop::of(*layer, context);
-  return layer->form == WeightedLayer::Form::pointwise ? pointwise_kernel(*layer, loop) : windowed_kernel(*layer, loop);
+  return layer->form == Product::Form::pointwise ? pointwise_kernel(*layer, loop) : windowed_kernel(*layer, loop);
 }
 
-std::optional<Kernel> select_dense(const Node& node, const Context& context) {
-  const std::optional<WeightedLayer> layer = WeightedLayer::of(node);
-  if (!layer || layer->form != WeightedLayer::Form::dense) return std::nullopt;
+std::optional<Kernel> select_dense(const Product& given, const Context& context) {
+  const std::optional<Product> layer = int8_only(given);
+  if (!layer || layer->form != Product::Form::dense) return std::nullopt;
   // Over a long input the outputs' cost hardly counts, and folding it saves much RAM.
   constexpr int64_t kLongInput = 1024;
   Kernel shared = few_outputs_kernel(*layer);

@@ -39,7 +39,7 @@ void LayerStream::scales(const Lanes& lanes) {
   }
 }
 
-Bindings output_macros(const WeightedLayer& layer) {
+Bindings output_macros(const Product& layer) {
   return {{"FIRN_SHIFTS_LEFT", layer.shifts_right() ? 0 : 1},
           {"FIRN_NEGATIVE", layer.keeps_negatives() ? 1 : 0},
           {"FIRN_LOW", fmt::format("({})", layer.low)},

@@ -1,7 +1,7 @@
 // Lays out a layer's constants in the order in which the Helium kernels load them.
 #pragma once
 
-#include "codegen/portable/int8/weighted_layer.h"
+#include "codegen/drivers/drivers.h"
 
 namespace firn::codegen::helium {
 
@@ -15,7 +15,7 @@ Lanes lanes_of(int64_t first, const std::vector<int64_t>& offsets, int64_t end);
 
 class LayerStream {
  public:
-  explicit LayerStream(const WeightedLayer& layer) : layer_(layer), shifts_left_(!layer.shifts_right()) {}
+  explicit LayerStream(const Product& layer) : layer_(layer), shifts_left_(!layer.shifts_right()) {}
 
   void word(int64_t value);
   /// `count` weights of a channel, from index `first`.
@@ -27,12 +27,12 @@ class LayerStream {
   [[nodiscard]] const std::string& bytes() const { return bytes_; }
 
  private:
-  const WeightedLayer& layer_;
+  const Product& layer_;
   bool shifts_left_;
   std::string bytes_;
 };
 
 /// FIRN_SHIFTS_LEFT, FIRN_NEGATIVE, FIRN_LOW and FIRN_HIGH, for codegen/helium/assembly.c.h.
-Bindings output_macros(const WeightedLayer& layer);
+Bindings output_macros(const Product& layer);
 
 }  // namespace firn::codegen::helium

@@ -79,26 +79,16 @@ int {0}_self_test(void *arena);
 }
 
 std::string write_target_check(const Options& options) {
-  std::string_view feature;
-  switch (options.target.isa) {
-    case Isa::portable:
-      return "";
-    case Isa::thumb1:
-      feature = "defined(__thumb__)";
-      break;
-    case Isa::dsp:
-      feature = "defined(__thumb2__) && defined(__ARM_FEATURE_DSP)";
-      break;
-    case Isa::helium:
-      feature = "defined(__ARM_FEATURE_MVE)";
-      break;
-  }
-  return fmt::format(R"(#if !({0}) || defined(__ARM_BIG_ENDIAN)
-#error "{1}.c was generated for {2}: build it with -mcpu={2} -mthumb, or run firn compile with another --target"
+  std::vector<std::string> needs;
+  for (const Family* family : options.target.families) needs.emplace_back(family->needs);
+  if (needs.empty()) return "";
+  const std::vector<std::string> flags(options.target.board.flags.begin(), options.target.board.flags.end());
+  return fmt::format(R"(#if !({})
+#error "{}.c was generated for {}: build it with {}, or run firn compile with another --target"
 #endif
 
 )",
-                     feature, options.name, options.target.name);
+                     join(needs, " && "), options.name, options.target.name, join(flags, " "));
 }
 
 std::string write_accessors(const Graph& graph, const Actions& actions, const plan::Plan& plan, const std::string& name,

@@ -6,18 +6,6 @@
 namespace firn::codegen {
 namespace {
 
-struct CodeDensity {
-  int64_t percent;      // the size of compiled C, against the Cortex-M4's
-  int64_t call_bytes;   // for each call in the invocation
-  int64_t basic_bytes;  // division, long multiplication and memset, where a library must supply them
-  int64_t float_bytes;  // likewise for float arithmetic
-};
-
-CodeDensity density_of(Isa isa) {
-  if (isa == Isa::thumb1) return {135, 32, 560, 3000};
-  return {isa == Isa::helium ? 90 : 100, 24, 0, 0};
-}
-
 bool computes_in_float(const Action& action) {
   const auto is_float = [](const Operand& operand) { return operand.dtype == DType::f32; };
   return action.node != nullptr &&
@@ -26,13 +14,17 @@ bool computes_in_float(const Action& action) {
 
 }  // namespace
 
-int64_t estimate_flash_bytes(const Actions& actions, const Module& module, Isa isa) {
+int64_t estimate_flash_bytes(const Actions& actions, const Module& module, const Features& features) {
   constexpr int64_t kAccessorBytes = 12;
-  const CodeDensity density = density_of(isa);
+  constexpr int64_t kDivisionBytes = 560;  // with long multiplication, where a library must supply them
+  constexpr int64_t kSoftFloatBytes = 3000;
+  // With few registers, compiled code spills.
+  const bool spills = features.registers <= 8;
   const int64_t accessors = 2 + std::ssize(actions.inputs) + std::ssize(actions.outputs);
-  return module.data_bytes() + module.assembly_bytes() + module.compiled_bytes() * density.percent / 100 +
-         density.call_bytes * std::ssize(actions.actions) + kAccessorBytes * accessors + density.basic_bytes +
-         (std::ranges::any_of(actions.actions, computes_in_float) ? density.float_bytes : 0);
+  return module.data_bytes() + module.assembly_bytes() + module.compiled_bytes() * (spills ? 135 : 100) / 100 +
+         (spills ? 32 : 24) * std::ssize(actions.actions) + kAccessorBytes * accessors +
+         (features.divides ? 0 : kDivisionBytes) +
+         (!features.fpu && std::ranges::any_of(actions.actions, computes_in_float) ? kSoftFloatBytes : 0);
 }
 
 }  // namespace firn::codegen

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cctype>
 
 #include "codegen/program/step.h"
 #include "support/text.h"
@@ -120,15 +119,7 @@ class InvokeWriter {
 
   /// Replaces the placeholders that kernel.h describes.
   std::string fill_in(std::string_view call, size_t index, const Share& share) {
-    std::string text;
-    for (size_t at = call.find('$'); at != std::string_view::npos; at = call.find('$')) {
-      size_t end = at + 1;
-      while (end < call.size() && std::isalnum(call[end]) != 0) ++end;
-      text +=
-          std::string(call.substr(0, at)) + placeholder(std::string(call.substr(at + 1, end - at - 1)), index, share);
-      call.remove_prefix(end);
-    }
-    return text + std::string(call);
+    return with_placeholders(call, [&](const std::string& name) { return placeholder(name, index, share); });
   }
 
   std::string placeholder(const std::string& name, size_t index, const Share& share) {

@@ -1,5 +1,5 @@
 /* The sums of one output pixel of a depthwise convolution. The weights go by channel, then by tap. */
-#include "naked.c.h"
+#include "assembler/naked.c.h"
 #include "thumb1/layer.c.h"
 
 #define FIRN_SELF firn_thumb1_depthwise_sums

@@ -1,6 +1,6 @@
 /* Packs two patches into the words that thumb1/products.c takes, and sums each patch: the weights' offset of 128
  * must be taken out again. */
-#include "naked.c.h"
+#include "assembler/naked.c.h"
 
 #define FIRN_SELF firn_thumb1_pair
 

@@ -1,16 +1,16 @@
 // int8 convolutions and dense layers for Armv6-M.
-#include "codegen/portable/int8/drivers.h"
-#include "codegen/selectors.h"
+#include "codegen/thumb1/thumb1.h"
+#include "codegen/drivers/drivers.h"
+#include "codegen/mps_boards.h"
 
-namespace firn::codegen {
-namespace thumb1 {
+namespace firn::codegen::thumb1 {
 namespace {
 
 constexpr int64_t kOutputCycles = 26;
 
 /// Adds a firn_thumb1_layer for each group, and returns the name of the first. The scales are those of
 /// codegen/thumb1/outputs.c; `input_offset` is what the kernel adds to each input.
-std::string define_layers(Module& module, const WeightedLayer& layer, int64_t groups, const std::string& weights,
+std::string define_layers(Module& module, const Product& layer, int64_t groups, const std::string& weights,
                           int64_t input_offset) {
   std::vector<int64_t> scales;
   for (int64_t channel = 0; channel < layer.output_channels; ++channel) {
@@ -31,13 +31,13 @@ std::string define_layers(Module& module, const WeightedLayer& layer, int64_t gr
          {"channels", channels},
          {"weights", fmt::format("(const uint8_t *){} + {}", weights_name, std::ssize(weights) / groups * group)},
          {"depth", layer.depth()},
-         {"output_stride", layer.output_channels}});
+         {"output_stride", layer.output_stride}});
   }
   module.include("thumb1/layer.c.h");
   return module.objects("firn_thumb1_layer", layers) + "[0]";
 }
 
-std::string outputs_function(Module& module, const WeightedLayer& layer, bool paired) {
+std::string outputs_function(Module& module, const Product& layer, bool paired) {
   return module.function("thumb1/outputs.c",
                          {{"FIRN_PAIRED", paired ? 1 : 0},
                           {"FIRN_NEGATIVE", layer.keeps_negatives() ? 1 : 0},
@@ -46,13 +46,13 @@ std::string outputs_function(Module& module, const WeightedLayer& layer, bool pa
 }
 
 /// Blocks of channels by depth, both filled up, with 128 added to each weight.
-TileConstants unsigned_weights(const WeightedLayer& layer, int64_t block) {
+TileConstants unsigned_weights(const Product& layer, int64_t block) {
   TileConstants constants = TileConstants::interleaved(layer, block, layer.groups, 4);
   for (char& weight : constants.weights) weight = static_cast<char>(weight ^ 0x80);
   return constants;
 }
 
-std::string tile_function(Module& module, const WeightedLayer& layer) {
+std::string tile_function(Module& module, const Product& layer) {
   return module.function(
       "thumb1/tile.c",
       {{"FIRN_PAIR", module.function("thumb1/pair.c", {}, 152) + "(a, b, words, depth)"},
@@ -61,17 +61,17 @@ std::string tile_function(Module& module, const WeightedLayer& layer) {
       150);
 }
 
-int64_t tile_scratch_bytes(const WeightedLayer& layer) {
+int64_t tile_scratch_bytes(const Product& layer) {
   return 4 * (round_up(layer.depth(), 4) + 2 * round_up(layer.group_channels(), 4) + 1);
 }
 
-int64_t tile_cycles(const WeightedLayer& layer) {
+int64_t tile_cycles(const Product& layer) {
   const int64_t depth = round_up(layer.depth(), 4);
   return layer.groups * layer.pixels() *
          (120 + 6 * depth + round_up(layer.group_channels(), 4) * (depth * 7 / 2 + kOutputCycles));
 }
 
-Kernel pointwise(const WeightedLayer& layer) {
+Kernel pointwise(const Product& layer) {
   const auto define = [layer](Module& module) {
     return fmt::format("{}(&{}, $in0, $out0, $count, (uint32_t *)$scratch)", tile_function(module, layer),
                        define_layers(module, layer, 1, unsigned_weights(layer, 4).weights, 128));
@@ -85,8 +85,8 @@ Kernel pointwise(const WeightedLayer& layer) {
           .tile = 2};
 }
 
-Kernel conv(const WeightedLayer& layer) {
-  const auto define = [](Module& module, const WeightedLayer& layer, Bindings& macros) {
+Kernel conv(const Product& layer) {
+  const auto define = [](Module& module, const Product& layer, Bindings& macros) {
     macros.insert(
         macros.end(),
         {{"FIRN_LAYER", "firn_thumb1_layer"},
@@ -101,25 +101,25 @@ Kernel conv(const WeightedLayer& layer) {
                      tile_scratch_bytes(layer) + 2 * layer.depth());
 }
 
-Kernel depthwise(const WeightedLayer& layer) {
-  const auto define = [](Module& module, const WeightedLayer& layer, Bindings& macros) {
+Kernel depthwise(const Product& layer) {
+  const auto define = [](Module& module, const Product& layer, Bindings& macros) {
     macros.emplace_back("FIRN_LAYER", "firn_thumb1_layer");
     macros.emplace_back(
         "FIRN_PIXEL",
         fmt::format("({0}(layer, taps, offset, {2}), {1}(layer, {2}, output, 0))",
                     module.function("thumb1/depthwise_sums.c", {{"FIRN_TAPS", layer.taps()}}, 36 + 11 * layer.taps()),
                     outputs_function(module, layer, false), "(int32_t *)(own)"));
-    return define_layers(module, layer, 1, {layer.weights.begin(), layer.weights.end()}, 0);
+    return define_layers(module, layer, 1, TileConstants::interleaved(layer, 1, 1).weights, 0);
   };
   const int64_t cycles = layer.pixels() * (60 + layer.output_channels * (12 + 8 * layer.taps() + kOutputCycles));
-  Kernel kernel = depthwise_kernel(layer, {"thumb1 depthwise", cycles, define}, Isa::thumb1);
+  Kernel kernel = depthwise_kernel(layer, {"thumb1 depthwise", cycles, define}, {});
   kernel.scratch_bytes = round_up(4 * layer.taps() + layer.input_channels, 4) + 4 * layer.output_channels;
   return kernel;
 }
 
-Kernel dense(const WeightedLayer& layer) {
+Kernel dense(const Product& layer) {
   constexpr int64_t kBlock = 8;
-  const auto define = [](Module& module, const WeightedLayer& layer, Bindings& macros) {
+  const auto define = [](Module& module, const Product& layer, Bindings& macros) {
     macros.emplace_back("FIRN_DOT", module.function("thumb1/dot.c", {}, 340));
     return unsigned_weights(layer, kBlock).define(module, layer);
   };
@@ -127,27 +127,31 @@ Kernel dense(const WeightedLayer& layer) {
   return dense_kernel(layer, {"thumb1 dense", cycles, define}, kBlock, 4);
 }
 
-std::optional<Kernel> select_product(const Node& node, const Context& /*context*/) {
-  const std::optional<WeightedLayer> layer = WeightedLayer::of(node);
+std::optional<Kernel> select_product(const Product& given, const Context& /*context*/) {
+  const std::optional<Product> layer = int8_only(given);
   if (!layer) return std::nullopt;
-  if (layer->form == WeightedLayer::Form::dense) return dense(*layer);
-  return layer->form == WeightedLayer::Form::pointwise ? pointwise(*layer) : conv(*layer);
+  if (layer->form == Product::Form::dense) return dense(*layer);
+  return layer->form == Product::Form::pointwise ? pointwise(*layer) : conv(*layer);
 }
 
-std::optional<Kernel> select_depthwise(const Node& node, const Context& /*context*/) {
+std::optional<Kernel> select_depthwise(const Product& given, const Context& /*context*/) {
   constexpr int64_t kMostTaps = 128;  // unrolled, they must stay within a branch's reach
-  const std::optional<WeightedLayer> layer = WeightedLayer::of(node);
-  const bool fits = layer && layer->form == WeightedLayer::Form::depthwise && layer->group_channels() == 1 &&
-                    layer->taps() <= kMostTaps;
+  const std::optional<Product> layer = int8_only(given);
+  const bool fits =
+      layer && layer->form == Product::Form::depthwise && layer->group_channels() == 1 && layer->taps() <= kMostTaps;
   return fits ? std::optional(depthwise(*layer)) : std::nullopt;
 }
 
 }  // namespace
-}  // namespace thumb1
 
-std::span<const Selector> thumb1_selectors() {
-  static constexpr Selector kSelectors[] = {thumb1::select_product, thumb1::select_depthwise};
-  return kSelectors;
+std::vector<Target> targets() {
+  static const Family family{.generators = {one_offer<select_product>, one_offer<select_depthwise>},
+                             .needs = "defined(__thumb__) && !defined(__ARM_BIG_ENDIAN)"};
+  return {{.name = "cortex-m0plus",
+           .features = {.fpu = false, .divides = false, .long_multiply = false, .registers = 8},
+           // QEMU has no Cortex-M0+ with enough memory: Armv6-M code runs on a Cortex-M3 that traps unaligned accesses.
+           .board = mps2_board("mps2-an385", {"-mcpu=cortex-m0plus", "-mfloat-abi=soft"}),
+           .families = {&family}}};
 }
 
-}  // namespace firn::codegen
+}  // namespace firn::codegen::thumb1

@@ -255,8 +255,8 @@ Formula quantized_binary(const ops::Binary& op, const Type& left, const Type& ri
 }  // namespace
 
 int64_t Formula::cycles_on(const Context& context) const {
-  if (context.isa != Isa::thumb1 || (helpers != Helpers::floats && cycles <= 4)) return cycles;
-  return cycles * (helpers == Helpers::floats ? 25 : 3);
+  if (helpers == Helpers::floats) return context.features().fpu ? cycles : 25 * cycles;
+  return context.features().long_multiply || cycles <= 4 ? cycles : 3 * cycles;
 }
 
 const std::string& Formula::in(Module& module) const {

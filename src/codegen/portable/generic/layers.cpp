@@ -178,8 +178,10 @@ std::string layer_call(const GenericLayer& layer, const std::string& function, c
 }
 
 int64_t layer_cycles(const GenericLayer& layer, const Context& context, int64_t per_mac) {
-  if (context.isa == Isa::thumb1) per_mac = layer.input().is_float() ? 150 : 3 * per_mac;
-  return per_mac * layer.node->macs() + (context.isa == Isa::thumb1 ? 150 : 60) * layer.output().count();
+  const Features& features = context.features();
+  if (layer.input().is_float() ? !features.fpu : !features.long_multiply)
+    per_mac = layer.input().is_float() ? 150 : 3 * per_mac;
+  return per_mac * layer.node->macs() + (features.long_multiply ? 60 : 150) * layer.output().count();
 }
 
 }  // namespace
@@ -190,7 +192,7 @@ std::optional<Kernel> select_generic_conv(const Node& node, const Context& conte
   const GenericLayer layer = *found;
   const int64_t pixels = layer.output().count() / layer.output().shape.back();
   const int64_t width = layer.form == ConvForm::pointwise ? pixels : layer.output().shape[2];
-  const bool wide = layer.input().is_float() && context.isa != Isa::thumb1 && !context.save_flash && width >= 4 &&
+  const bool wide = layer.input().is_float() && context.features().fpu && !context.save_flash && width >= 4 &&
                     layer.form != ConvForm::transposed;
   const auto define = [layer, wide](Module& module) {
     const int64_t lanes = lanes_for(layer.group_outputs());

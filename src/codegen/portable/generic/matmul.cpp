@@ -69,7 +69,7 @@ std::optional<Kernel> select_matmul(const Node& node, const Context& context) {
     return fmt::format("{}({}, $in0, $in1, $out0, $count, {})", function, module.array(DType::i32, walk.table),
                        result.shape.back());
   };
-  const int64_t per_mac = context.isa != Isa::thumb1 ? 5 : a.is_float() ? 150 : 10;
+  const int64_t per_mac = a.is_float() && !context.features().fpu ? 150 : context.features().registers > 8 ? 6 : 10;
   return Kernel{.name = "matmul",
                 .define = define,
                 .access = items,

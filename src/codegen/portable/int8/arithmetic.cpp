@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "codegen/portable/int8/int8.h"
-#include "codegen/portable/int8/weighted_layer.h"
 #include "ops/quantized/scaling.h"
 
 namespace firn::codegen {
@@ -23,7 +22,7 @@ std::string sum_term(char operand, const Type& type, int32_t shift, ops::Multipl
   const std::string value = centred(operand, type);
   const bool is_power_of_two = multiplier.mantissa == 1 << 30 && multiplier.exponent > -shift;
   if (is_power_of_two) return fmt::format("{} * {}", value, 1 << (shift - 1 + multiplier.exponent));
-  multiplier = normalized(multiplier);
+  multiplier = ops::normalized(multiplier);
   return fmt::format("firn_rescale_normal({} * {}, {}, {})", value, 1 << shift, multiplier.mantissa,
                      multiplier.exponent);
 }
@@ -55,7 +54,7 @@ std::optional<Kernel> select_int8_arithmetic(const Node& node, const Context& co
                     binary->kind == Kind::sub ? '-' : '+', sum_term(right_name, right, scaling.shift, scaling.b));
     multiplier = scaling.result;
   }
-  multiplier = normalized(multiplier);
+  multiplier = ops::normalized(multiplier);
   const auto [low, high] = ops::stored_bounds(binary->activation, result);
   const int64_t period = other.count() == result.count() ? 0 : other.count();
   const Bindings macros = {{"FIRN_PERIOD", period},
@@ -74,7 +73,7 @@ std::optional<Kernel> select_int8_arithmetic(const Node& node, const Context& co
                 .access = period == 0 ? Items{result.count(), {0, 1}} : Items{result.count() / period, {full}},
                 .write_lead = period == 0 ? 0 : 1,
                 .stack_bytes = 64,
-                .cycles = result.count() * (context.isa == Isa::thumb1 ? 30 : 20),
+                .cycles = result.count() * (context.features().long_multiply ? 20 : 30),
                 .call_cycles = 40};
 }
 

@@ -1,13 +1,14 @@
 #include "codegen/portable/int8/int8.h"
 
-#include "codegen/selectors.h"
+#include "codegen/portable/portable.h"
 
 namespace firn::codegen {
 
-std::span<const Selector> int8_selectors() {
-  static constexpr Selector kSelectors[] = {select_table,     select_fused_recurrent,  select_int8_weighted,
-                                            select_int8_pool, select_int8_global_pool, select_int8_arithmetic};
-  return kSelectors;
+const Family& int8_family() {
+  static const Family family{.generators = {plain_int8_product},
+                             .selectors = {select_table, select_fused_recurrent, select_int8_pool,
+                                           select_int8_global_pool, select_int8_arithmetic}};
+  return family;
 }
 
 }  // namespace firn::codegen

@@ -1,5 +1,5 @@
 /* Max and average pooling in int8. Cells in the padding take no part. */
-#include "portable/window.c.h"
+#include "drivers/window.c.h"
 
 #define FIRN_SELF firn_pool
 #define FIRN_RESULT int32_t

@@ -1,7 +1,7 @@
 // int8 pooling, and the mean over an image's pixels.
 #include "ops/pool.h"
+#include "codegen/drivers/drivers.h"
 #include "codegen/portable/int8/int8.h"
-#include "codegen/portable/int8/weighted_layer.h"
 #include "ops/quantized/scaling.h"
 
 namespace firn::codegen {
@@ -26,64 +26,41 @@ bool is_int8_to_int8(const Node& node) {
          node.output().dtype() == DType::i8;
 }
 
-/// With codegen/helium/pooling.c.h.
-Bindings helium_pool_macros(bool averages) {
-  if (averages) {
-    return {{"FIRN_LANES", 4},
-            {"FIRN_RESULT", "firn_int32x4"},
-            {"FIRN_START", "((firn_int32x4){0, 0, 0, 0})"},
-            {"FIRN_TAKE", "firn_mve_add_cell(result, cell)"},
-            {"FIRN_STORE",
-             "for (int32_t i = 0; i < firn_min(4, last - (output)); ++i) (output)[i] = "
-             "(int8_t)firn_clamp(FIRN_SELF_AVERAGE((result)[i], cells), low, high)"}};
-  }
-  return {{"FIRN_LANES", 16},
-          {"FIRN_RESULT", "firn_int8x16"},
-          {"FIRN_START", "firn_mve_repeat(low)"},
-          {"FIRN_TAKE", "firn_mve_max(result, cell)"},
-          {"FIRN_STORE", "firn_mve_store_limited(output, result, high, last - (output))"}};
-}
-
 }  // namespace
 
-std::optional<Kernel> select_int8_pool(const Node& node, const Context& context) {
+std::optional<Kernel> int8_pool_kernel(const Node& node, const InnerLoop& lanes) {
   const auto* pool = node.op.as<ops::Pool>();
   if (pool == nullptr || !is_int8_to_int8(node)) return std::nullopt;
-  const Geometry geometry = Geometry::of(node.inputs[0].shape(), node.output().shape(), pool->window);
+  const ops::Geometry geometry =
+      ops::Geometry::of(node.inputs[0].shape(), node.output().shape(), pool->window).turned();
   const auto [low, high] = ops::stored_bounds(pool->activation, node.output().type());
   const bool averages = pool->kind == ops::Pool::Kind::average;
-  const bool vectors = context.isa == Isa::helium;
-  int64_t lanes = context.isa == Isa::dsp && !averages && high == 127 && geometry.input_channels % 4 == 0 ? 4 : 1;
-  if (vectors) lanes = averages ? 4 : 16;
   const auto define = [=](Module& module) {
-    Bindings macros;
-    if (vectors) {
-      module.include("helium/pooling.c.h");
-      macros = helium_pool_macros(averages);
-    } else if (averages) {
-      macros = {{"FIRN_START", "0"},
-                {"FIRN_TAKE", "((result) + *(cell))"},
-                {"FIRN_STORE", "(*(output) = (int8_t)firn_clamp(FIRN_SELF_AVERAGE(result, cells), low, high))"}};
-    } else if (lanes > 1) {
-      module.include("dsp/lanes.c.h");
-      macros = {{"FIRN_LANES", lanes},
-                {"FIRN_START", "firn_lanes_repeat(low)"},
-                {"FIRN_TAKE", "firn_lanes_max(result, cell)"},
-                {"FIRN_STORE", "memcpy(output, &(result), 4)"}};
-    }
+    if (!lanes.header.empty()) module.include(lanes.header);
     return fmt::format("{}(&{}, {}, {}, $in0, $ring, $out0, $first, $end)",
-                       module.function("portable/int8/pool.c", macros, 320), geometry.define(module, 0), low, high);
+                       module.function("portable/int8/pool.c", lanes.macros, 320), define_window(module, geometry, 0),
+                       low, high);
   };
   const int64_t result_cycles = 24 + 8 * geometry.window.y.size + 9 * geometry.taps();
   return Kernel{.name = averages ? "average pool" : "max pool",
                 .define = define,
-                .access = geometry.rows(),
+                .access = rows_of(geometry),
                 .write_lead = 1,
-                .overread_bytes = round_up(geometry.input_channels, lanes) - geometry.input_channels,
-                .cycles = node.output().type().count() / lanes * result_cycles};
+                .overread_bytes = round_up(geometry.input_channels, lanes.count) - geometry.input_channels,
+                .cycles = node.output().type().count() / lanes.count * result_cycles};
 }
 
-std::optional<Kernel> select_int8_global_pool(const Node& node, const Context& context) {
+std::optional<Kernel> select_int8_pool(const Node& node, const Context& /*context*/) {
+  const auto* pool = node.op.as<ops::Pool>();
+  if (pool == nullptr || pool->kind != ops::Pool::Kind::average) return int8_pool_kernel(node, {});
+  return int8_pool_kernel(
+      node,
+      {.macros = {{"FIRN_START", "0"},
+                  {"FIRN_TAKE", "((result) + *(cell))"},
+                  {"FIRN_STORE", "(*(output) = (int8_t)firn_clamp(FIRN_SELF_AVERAGE(result, cells), low, high))"}}});
+}
+
+std::optional<Kernel> int8_global_pool_kernel(const Node& node, const InnerLoop& lanes) {
   if (!is_int8_to_int8(node) || !averages_all_pixels(node)) return std::nullopt;
   const Type& input = node.inputs[0].type();
   const Type& output = node.output().type();
@@ -101,10 +78,10 @@ std::optional<Kernel> select_int8_global_pool(const Node& node, const Context& c
                         fmt::format("(firn_rescale((sum) - ({}), {}, {}) + ({}))", pixels * input.quant.zero_point(),
                                     mean.mantissa, std::min(mean.exponent, 31), output.quant.zero_point()));
   }
-  const bool vectors = context.isa == Isa::helium && block == 4;
-  if (vectors) macros.emplace_back("FIRN_ADD_PIXELS", "firn_mve_add_pixels");
-  const auto define = [macros, vectors](Module& module) {
-    if (vectors) module.include("helium/pooling.c.h");
+  if (block % lanes.count != 0) return std::nullopt;
+  macros.insert(macros.end(), lanes.macros.begin(), lanes.macros.end());
+  const auto define = [macros, header = lanes.header](Module& module) {
+    if (!header.empty()) module.include(header);
     return module.function("portable/int8/global_pool.c", macros, 200) +
            "($in0, $out0, $first, $end, (int32_t *)$scratch)";
   };
@@ -114,8 +91,12 @@ std::optional<Kernel> select_int8_global_pool(const Node& node, const Context& c
                 .write_lead = 0,
                 .scratch_bytes = 4 * channels,
                 .stack_bytes = 80,
-                .cycles = (vectors ? 1 : 4) * input.count() + 20 * channels,
+                .cycles = 4 * input.count() / lanes.count + 20 * channels,
                 .call_cycles = 60 + 6 * channels};
+}
+
+std::optional<Kernel> select_int8_global_pool(const Node& node, const Context& /*context*/) {
+  return int8_global_pool_kernel(node, {});
 }
 
 }  // namespace firn::codegen

@@ -37,7 +37,7 @@ Tensor tabulate(const Node& node, Value varying) {
 
 }  // namespace
 
-std::optional<Kernel> select_table(const Node& node, const Context& context) {
+std::optional<ByteTable> ByteTable::of(const Node& node) {
   const std::optional<size_t> index = tabulated_input(node);
   if (!index) return std::nullopt;
   const Value input = node.inputs[*index];
@@ -48,23 +48,30 @@ std::optional<Kernel> select_table(const Node& node, const Context& context) {
   Tensor table;
   // Some operators refuse part of the range, as a square root does; those need a kernel that can fail.
   if (!Diagnostics().attempt([&] { table = tabulate(node, input); })) return std::nullopt;
-  const int64_t count = input.type().count();
-  const bool gathers = context.isa == Isa::helium && size_of(table.dtype()) == 1;
-  const auto define = [table, index, gathers](Module& module) {
-    const std::string lookup =
-        gathers ? module.function("helium/lookup.c", {}, 28)
-                : module.function("portable/int8/lookup.c", {{"FIRN_OUT", c_type(table.dtype())}}, 100);
-    return fmt::format("{}({}, $in{}, $out0, $count)", lookup, module.array(table), *index);
+  return ByteTable{table, *index};
+}
+
+Kernel ByteTable::kernel(const Node& node, std::function<std::string(Module&)> lookup, int64_t cycles) const {
+  const auto define = [table = *this, lookup = std::move(lookup)](Module& module) {
+    return fmt::format("{}({}, $in{}, $out0, $count)", lookup(module), module.array(table.entries), table.input);
   };
-  return Kernel{
-      .name = "table",
-      .define = define,
-      .access = Items{count, input == node.inputs.front() && input == node.inputs.back() && node.inputs.size() == 2
-                                 ? std::vector<size_t>{0, 1}
-                                 : std::vector<size_t>{*index}},
-      .write_lead = 0,
-      .stack_bytes = 40,
-      .cycles = (gathers ? 2 : 8) * count};
+  const bool twice = node.inputs.size() == 2 && node.inputs[0] == node.inputs[1];
+  return {.name = "table",
+          .define = define,
+          .access = Items{node.inputs[input].type().count(), twice ? std::vector<size_t>{0, 1} : std::vector{input}},
+          .write_lead = 0,
+          .stack_bytes = 40,
+          .cycles = cycles,
+          .code_bytes = 100};
+}
+
+std::optional<Kernel> select_table(const Node& node, const Context& /*context*/) {
+  const std::optional<ByteTable> table = ByteTable::of(node);
+  if (!table) return std::nullopt;
+  const auto lookup = [type = c_type(table->entries.dtype())](Module& module) {
+    return module.function("portable/int8/lookup.c", {{"FIRN_OUT", type}}, 100);
+  };
+  return table->kernel(node, lookup, 5 * node.output().type().count());
 }
 
 }  // namespace firn::codegen

@@ -1,5 +1,5 @@
 // int8 convolutions and dense layers in plain C.
-#include "codegen/portable/int8/drivers.h"
+#include "codegen/drivers/drivers.h"
 #include "codegen/portable/int8/int8.h"
 
 namespace firn::codegen {
@@ -13,22 +13,22 @@ int64_t channel_block(int64_t channels, int64_t largest) {
   return best;
 }
 
-int64_t plain_cycles(const WeightedLayer& layer, Isa isa) {
-  const PlainCosts costs = PlainCosts::on(isa);
-  return layer.pixels() * layer.output_channels * (layer.depth() * costs.multiply_add + costs.requantize);
+int64_t plain_cycles(const Product& layer, const Features& features) {
+  const int64_t multiply_add = features.registers > 8 ? 3 : 7;
+  return layer.pixels() * layer.output_channels * (layer.depth() * multiply_add + (features.long_multiply ? 28 : 60));
 }
 
 std::string plain_tile(Module& module, int64_t block) {
   return module.function("portable/int8/tile.c", {{"FIRN_BLOCK", block}}, 360 + 30 * block);
 }
 
-Kernel plain_pointwise(WeightedLayer layer, Isa isa) {
+Kernel plain_pointwise(Product layer, const Features& features) {
   const int64_t block = channel_block(layer.output_channels, 4);
   Kernel kernel{.name = "pointwise",
                 .access = Items{layer.pixels()},
                 .write_lead = 2,
                 .stack_bytes = 176,
-                .cycles = plain_cycles(layer, isa),
+                .cycles = plain_cycles(layer, features),
                 .tile = 2};
   kernel.define = [layer = std::move(layer), block](Module& module) {
     const std::string constants = TileConstants::interleaved(layer, block, 1).define(module, layer);
@@ -37,8 +37,8 @@ Kernel plain_pointwise(WeightedLayer layer, Isa isa) {
   return kernel;
 }
 
-Kernel plain_conv(const WeightedLayer& layer, Isa isa) {
-  const auto define = [](Module& module, const WeightedLayer& layer, Bindings& macros) {
+Kernel plain_conv(const Product& layer, const Features& features) {
+  const auto define = [](Module& module, const Product& layer, Bindings& macros) {
     const int64_t block = channel_block(layer.group_channels(), 4);
     macros.emplace_back("FIRN_PATCH", fmt::format("((int8_t *)(scratch) + (pixel) * {})", layer.depth()));
     macros.emplace_back("FIRN_MULTIPLY",
@@ -46,48 +46,50 @@ Kernel plain_conv(const WeightedLayer& layer, Isa isa) {
     return TileConstants::interleaved(layer, block, layer.groups).define(module, layer);
   };
   const int64_t gathering = layer.groups * layer.pixels() * (2 * layer.depth() + 100);
-  return conv_kernel(layer, {"conv", plain_cycles(layer, isa) + gathering, define}, 2, 2 * layer.depth());
+  return conv_kernel(layer, {"conv", plain_cycles(layer, features) + gathering, define}, 2, 2 * layer.depth());
 }
 
-Kernel plain_depthwise(const WeightedLayer& layer, Isa isa) {
+Kernel plain_depthwise(const Product& layer, const Features& features) {
   const int64_t multiplier = layer.group_channels();
   int64_t block = 4;
   while ((multiplier == 1 ? layer.output_channels : multiplier) % block != 0) --block;
-  const auto define = [block, multiplier](Module& module, const WeightedLayer& layer, Bindings& macros) {
+  const auto define = [block, multiplier](Module& module, const Product& layer, Bindings& macros) {
     const std::string pixel = module.function(
         "portable/int8/depthwise_pixel.c", {{"FIRN_BLOCK", block}, {"FIRN_MULTIPLIER", multiplier}}, 220 + 20 * block);
     macros.emplace_back("FIRN_PIXEL", pixel + "(layer, taps, offset, output)");
     return TileConstants::interleaved(layer, block, 1).define(module, layer);
   };
   const int64_t walking = layer.pixels() * layer.output_channels * layer.taps() * (block + 8) / block;
-  return depthwise_kernel(layer, {"depthwise", plain_cycles(layer, isa) + walking, define}, isa);
+  return depthwise_kernel(layer, {"depthwise", plain_cycles(layer, features) + walking, define}, features);
 }
 
-Kernel plain_dense(const WeightedLayer& layer, const Context& context) {
+Kernel plain_dense(const Product& layer, const Context& context) {
   constexpr int64_t kLargeLayer = 8192;  // weights, beside which an unrolled loop takes little flash
-  const int64_t block = channel_block(layer.output_channels, context.isa == Isa::thumb1 ? 4 : 8);
-  const int64_t steps = !context.save_flash && std::ssize(layer.weights) >= kLargeLayer ? 16 : 1;
-  const auto define = [block, steps](Module& module, const WeightedLayer& layer, Bindings& macros) {
+  const int64_t block = channel_block(layer.output_channels, context.features().registers > 8 ? 8 : 4);
+  const int64_t steps = !context.save_flash && layer.weights.count() >= kLargeLayer ? 16 : 1;
+  const auto define = [block, steps](Module& module, const Product& layer, Bindings& macros) {
     macros.emplace_back("FIRN_STEPS", steps);
     return TileConstants::interleaved(layer, block, 1).define(module, layer);
   };
-  return dense_kernel(layer, {"dense", plain_cycles(layer, context.isa), define, 14 * block * (steps - 1)}, block, 1);
+  return dense_kernel(layer, {"dense", plain_cycles(layer, context.features()), define, 14 * block * (steps - 1)},
+                      block, 1);
 }
 
 }  // namespace
 
-std::optional<Kernel> select_int8_weighted(const Node& node, const Context& context) {
-  const std::optional<WeightedLayer> layer = WeightedLayer::of(node);
-  if (!layer) return std::nullopt;
-  switch (layer->form) {
-    case WeightedLayer::Form::dense:
-      return plain_dense(*layer, context);
-    case WeightedLayer::Form::pointwise:
-      return plain_pointwise(*layer, context.isa);
-    case WeightedLayer::Form::depthwise:
-      return plain_depthwise(*layer, context.isa);
+std::vector<Kernel> plain_int8_product(const Product& layer, const Context& context) {
+  if (!layer.is(DType::i8, DType::i8)) return {};
+  switch (layer.form) {
+    case Product::Form::dense:
+      return {plain_dense(layer, context)};
+    case Product::Form::pointwise:
+      return {plain_pointwise(layer, context.features())};
+    case Product::Form::depthwise:
+      return {plain_depthwise(layer, context.features())};
+    case Product::Form::conv:
+      return {plain_conv(layer, context.features())};
     default:
-      return plain_conv(*layer, context.isa);
+      return {};
   }
 }
 

@@ -1,5 +1,5 @@
 // Custom operators: the user's C file goes into the generated one, and the node calls its kernel.
-#include "codegen/selectors.h"
+#include "codegen/portable/portable.h"
 #include "custom/c_code.h"
 #include "custom/call.h"
 #include "support/text.h"
@@ -66,9 +66,9 @@ std::optional<Kernel> select_custom(const Node& node, const Context& /*context*/
 
 }  // namespace
 
-std::span<const Selector> custom_selectors() {
-  static constexpr Selector kSelectors[] = {select_custom};
-  return kSelectors;
+const Family& custom_family() {
+  static const Family family{.selectors = {select_custom}};
+  return family;
 }
 
 }  // namespace firn::codegen

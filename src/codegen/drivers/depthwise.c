@@ -1,7 +1,7 @@
 /* Drives an int8 depthwise convolution of any window: lists a pointer to each tap's pixel, and has a pixel kernel
  * compute all channels from them. Taps in the padding point to a pixel of zero points. */
+#include "drivers/window.c.h"
 #include "portable/int8/tile.c.h"
-#include "portable/window.c.h"
 
 #define FIRN_SELF firn_depthwise
 #define FIRN_LAYER firn_tile_layer

@@ -1,6 +1,6 @@
-/* Drives an int8 convolution: gathers the patches of a few output pixels, and has a tile kernel multiply them with
- * the weights. Each family binds the macros that say how its patches are laid out. */
-#include "portable/bytes.c.h"
+/* Drives a convolution: gathers the patches of a few output pixels, and has a tile kernel multiply them with
+ * the weights. Each family binds the macros that say how its patches are laid out. Channels count bytes. */
+#include "drivers/bytes.c.h"
 #include "portable/int8/tile.c.h"
 
 #define FIRN_SELF firn_conv
@@ -11,6 +11,7 @@
 #define FIRN_INPUT_ZERO 0
 #define FIRN_OUTPUT_WIDTH 8
 #define FIRN_OUTPUT_CHANNELS 8
+#define FIRN_OUTPUT_STRIDE 8
 #define FIRN_GROUPS 1
 #define FIRN_WINDOW_HEIGHT 3
 #define FIRN_WINDOW_WIDTH 3
@@ -86,7 +87,7 @@ FIRN_KERNEL void FIRN_SELF(const FIRN_LAYER* layer, const int8_t* input, uint32_
         }
         if (++pixel < FIRN_TILE) continue;
         FIRN_MULTIPLY(layer, group, scratch, tile_output, FIRN_TILE);
-        tile_output += FIRN_TILE * FIRN_OUTPUT_CHANNELS;
+        tile_output += FIRN_TILE * FIRN_OUTPUT_STRIDE;
         pixel = 0;
       }
     }

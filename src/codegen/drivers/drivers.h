@@ -1,0 +1,39 @@
+// The loops over rows, pixels and channels that all int8 families share. A family brings the inner kernel.
+#pragma once
+
+#include "codegen/drivers/tile_constants.h"
+
+namespace firn::codegen {
+
+Rows rows_of(const ops::Geometry& geometry);
+/// Adds a firn_window (window.c.h) and returns its name.
+std::string define_window(Module& module, const ops::Geometry& geometry, int32_t input_zero);
+
+/// What a family tells the drivers that all families share.
+struct InnerKernel {
+  std::string name;
+  int64_t cycles = 0;
+  /// Adds the layer's constants and returns their name, and adds the family's bindings to the driver's macros.
+  std::function<std::string(Module& module, const Product& layer, Bindings& macros)> define;
+  int64_t inlined_code_bytes = 0;  // that its bindings add to a dense driver
+};
+
+/// Through conv.c, for `tile` pixels at a time.
+Kernel conv_kernel(Product layer, InnerKernel inner, int64_t tile, int64_t scratch_bytes);
+/// Through depthwise.c.
+Kernel depthwise_kernel(Product layer, InnerKernel inner, const Features& features);
+/// Through dense.c, for `block` channels and multiples of `grain` inputs at a time.
+Kernel dense_kernel(Product layer, InnerKernel inner, int64_t block, int64_t grain);
+
+inline std::optional<Product> int8_only(const Product& layer) {
+  return layer.is(DType::i8, DType::i8) && layer.form != Product::Form::matrices ? std::optional(layer) : std::nullopt;
+}
+
+/// A generator that makes at most one offer.
+template <std::optional<Kernel> (*Select)(const Product&, const Context&)>
+std::vector<Kernel> one_offer(const Product& layer, const Context& context) {
+  const std::optional<Kernel> offer = Select(layer, context);
+  return offer ? std::vector{*offer} : std::vector<Kernel>{};
+}
+
+}  // namespace firn::codegen

@@ -1,0 +1,25 @@
+// The constants of an int8 layer for drivers/dense.c and the kernels in plain C.
+#pragma once
+
+#include "codegen/kernel.h"
+#include "plan/allocator.h"
+
+namespace firn::codegen {
+
+using plan::round_up;
+
+/// The layer's weights as a firn_tile_layer (codegen/portable/int8/tile.c.h) wants them, `block` channels together.
+struct TileConstants {
+  std::string weights;
+  std::vector<int64_t> biases;
+  int64_t depth = 0;
+  int64_t channels = 0;
+
+  /// `groups` is the layer's, or 1 to run a depthwise layer's channels together. The depth is filled up to a
+  /// multiple of `grain`.
+  static TileConstants interleaved(const Product& layer, int64_t block, int64_t groups, int64_t grain = 1);
+  /// Adds the firn_tile_layer and returns its name.
+  std::string define(Module& module, const Product& layer) const;
+};
+
+}  // namespace firn::codegen
