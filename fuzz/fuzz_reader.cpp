@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "fuzz/readers.h"
+#include "support/isolate.h"
 
 namespace {
 std::optional<firn::fuzz::Harness> harness;
@@ -12,6 +13,7 @@ std::optional<firn::fuzz::Harness> harness;
 
 // libFuzzer leaves arguments with two dashes alone. Without a reader, this lists them.
 extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {
+  if (firn::serve_isolated_task(*argc, *argv)) std::_Exit(0);
   for (const firn::fuzz::Reader& reader : firn::fuzz::readers()) {
     if (*argc > 1 && (*argv)[1] == "--reader=" + reader.name) harness.emplace(reader);
   }

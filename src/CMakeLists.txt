@@ -1,4 +1,5 @@
 # In the order of the pipeline: a folder may use only those above it.
+add_subdirectory(host)
 add_subdirectory(support)
 add_subdirectory(ir)
 add_subdirectory(ops)

@@ -1,6 +1,10 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 
+add_library(firn_test_main STATIC EXCLUDE_FROM_ALL main.cpp)
+firn_compile_settings(firn_test_main)
+target_link_libraries(firn_test_main PUBLIC firn_support GTest::gmock)
+
 # firn_tests(NAME libraries...) makes the program test_NAME from the .cpp files in and below this folder.
 function(firn_tests name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
@@ -8,7 +12,7 @@ function(firn_tests name)
   firn_compile_settings(test_${name})
   target_compile_options(test_${name} PRIVATE -O0)
   target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-  target_link_libraries(test_${name} PRIVATE ${ARGN} GTest::gmock GTest::gtest_main rapidcheck)
+  target_link_libraries(test_${name} PRIVATE ${ARGN} firn_test_main rapidcheck)
   add_dependencies(tests test_${name})
   add_test(NAME ${name} COMMAND test_${name} --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")

@@ -1,29 +1,21 @@
 // The program's operator new, which keeps it under the memory ceiling.
-#include <malloc.h>
-
 #include <algorithm>
 #include <cstdlib>
 
+#include "host/ceilings.h"
 #include "support/ceilings.h"
-
-namespace {
-
-/// With malloc's own header, which is much of the cost of small blocks.
-int64_t footprint(void* block) { return static_cast<int64_t>(malloc_usable_size(block) + sizeof(size_t)); }
-
-}  // namespace
 
 void* operator new(size_t bytes) {
   firn::require_memory(bytes);
   void* block = std::malloc(std::max<size_t>(bytes, 1));
   if (block == nullptr) throw std::bad_alloc();
-  firn::count_memory(footprint(block));
+  firn::count_memory(firn::host::footprint(block));
   return block;
 }
 
 void operator delete(void* block) noexcept {
   if (block == nullptr) return;
-  firn::count_memory(-footprint(block));
+  firn::count_memory(-firn::host::footprint(block));
   std::free(block);
 }
 

@@ -7,6 +7,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "pipeline/observer.h"
 
@@ -38,6 +39,8 @@ class Console : public pipeline::Observer {
   /// Shows how far a long stage has come, on a terminal only.
   void progress(std::string_view activity, int64_t done, int64_t total) override;
   void graph(std::string_view after, const Graph& graph) override;
+  void input(const Path& file) override { inputs_.push_back(file); }
+  [[nodiscard]] const std::vector<Path>& inputs() const { return inputs_; }
   /// Prints the diagnostics that are new.
   void flush_diagnostics();
   /// What a process that ends at once must write to the error stream to show `reason`.
@@ -52,6 +55,7 @@ class Console : public pipeline::Observer {
 
   Stream out_;
   Stream err_;
+  std::vector<Path> inputs_;
   size_t printed_ = 0;
   std::set<std::string> shown_;
   std::array<int64_t, 3> distinct_{};  // messages so far, by severity

@@ -47,7 +47,10 @@ pipeline::Model prepare(const Request& request, const pipeline::LoadOptions& opt
 
   const data::Samples held_out = open_data(original, request.validation, "--validate", request, console);
   std::vector<int64_t> labels;
-  if (request.labels) labels = data::read_labels(*request.labels, held_out.count(), console.diagnostics);
+  if (request.labels) {
+    console.input(*request.labels);
+    labels = data::read_labels(*request.labels, held_out.count(), console.diagnostics);
+  }
   return pipeline::validate(original, quantized, held_out, labels, request.quantize, console);
 }
 
@@ -55,6 +58,7 @@ data::Samples open_data(const pipeline::Model& model, const std::vector<std::str
                         std::string_view option, const Request& request, Console& console) {
   data::DataOptions options = request.data;
   options.require_finite = option != "--input";
+  options.note_file = std::bind_front(&Console::input, &console);
   data::Samples samples = data::open_samples(model.graph, arguments, option, options, console.diagnostics);
   console.diagnostics.stop_on_errors();
   return samples;

@@ -1,26 +1,23 @@
-#include <unistd.h>
-
+#include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 #include <iostream>
 #include <new>
 
 #include "cli/program.h"
+#include "host/process.h"
 #include "support/ceilings.h"
+#include "support/isolate.h"
 
 namespace {
 
 constexpr int kBadInput = 1;
 constexpr int kBadCommandLine = 2;
 
-bool is_set(const char* variable) {
-  const char* value = std::getenv(variable);
-  return value != nullptr && *value != '\0';
-}
-
-firn::cli::Stream standard_stream(std::ostream& text, int descriptor) {
-  const bool is_terminal = isatty(descriptor) != 0 && is_set("TERM") && std::getenv("TERM") != std::string("dumb");
-  return {text, is_terminal, is_terminal && !is_set("NO_COLOR")};
+firn::cli::Stream standard_stream(std::ostream& text, std::FILE* file) {
+  const char* no_colour = std::getenv("NO_COLOR");
+  const bool is_terminal = firn::host::is_terminal(file);
+  return {text, is_terminal, is_terminal && (no_colour == nullptr || *no_colour == '\0')};
 }
 
 /// Runs the command, and turns whatever stops it into a diagnostic.
@@ -48,8 +45,9 @@ bool succeeds(const firn::cli::Command& command, int64_t memory_bytes, firn::Dia
 }  // namespace
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only if printing an error fails
+  if (firn::serve_isolated_task(argc, argv)) return 0;
   firn::cli::Request request;
-  firn::cli::Console console(standard_stream(std::cout, STDOUT_FILENO), standard_stream(std::cerr, STDERR_FILENO));
+  firn::cli::Console console(standard_stream(std::cout, stdout), standard_stream(std::cerr, stderr));
   const firn::cli::Program program = firn::cli::firn_program(request, console);
   const firn::cli::Command* command = nullptr;
   try {

@@ -22,10 +22,15 @@ std::string file_list(const std::vector<OutputFile>& files) {
 
 std::string ending_of(const Path& path) { return to_lower(path.extension().string()); }
 
-std::string write_outputs(const std::vector<OutputFile>& files, Console& console) {
+std::string write_outputs(const std::vector<OutputFile>& files, Console& console, std::vector<Path> stale) {
   console.diagnostics.stop_on_errors();
-  write_files(files);
-  return report::summary_line("wrote", file_list(files), console.colour());
+  write_files(files, console.inputs(), stale);
+  std::error_code ignored;
+  std::erase_if(stale, [&](const Path& path) { return std::filesystem::exists(path, ignored); });
+  std::vector<std::string> removed;
+  for (const Path& path : stale) removed.push_back(path.string());
+  return report::summary_line("wrote", file_list(files), console.colour()) +
+         (removed.empty() ? "" : report::summary_line("removed", join(removed), console.colour()));
 }
 
 std::string describe(const report::View& view, const Console& console) {

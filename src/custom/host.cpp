@@ -1,13 +1,10 @@
 #include "custom/host.h"
 
-#include <dlfcn.h>
-
 #include <cstdlib>
-#include <deque>
 #include <mutex>
 
 #include "custom/c_code.h"
-#include "custom/templates/firn_op_entry.h"
+#include "custom/kernel_call.h"
 #include "support/diagnostics.h"
 #include "support/isolate.h"
 #include "support/process.h"
@@ -16,7 +13,7 @@
 namespace firn::custom {
 namespace {
 
-constexpr const char* kHostEntry = "firn_op_run";
+const IsolatedTask kRunKernel("kernel", serve_kernel_call, /*cpu_seconds=*/10);
 
 void compile_for_host(const Definition& definition, const TemporaryFolder& folder) {
   const char* chosen = std::getenv("CC");
@@ -43,59 +40,13 @@ void compile_for_host(const Definition& definition, const TemporaryFolder& folde
       .help("a kernel takes the definition's inputs, outputs and attributes, in that order");
 }
 
-/// The arguments of a firn_op_entry, and the arrays that they point to.
-class HostArguments {
- public:
-  HostArguments(const std::vector<AttributeValue>& attributes, Tensors inputs, std::span<Tensor> outputs) {
-    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size goes with the type
-    for (const Tensor& tensor : inputs) inputs_.push_back(view<firn_op_input>(tensor.bytes().data(), tensor.type()));
-    for (Tensor& tensor : outputs)
-      outputs_.push_back(view<firn_op_output>(tensor.mutable_bytes().data(), tensor.type()));
-    for (const AttributeValue& attribute : attributes) values_.push_back(value(attribute));
-  }
-
-  int call(firn_op_entry* entry, int kernel) const {
-    return entry(kernel, inputs_.data(), outputs_.data(), values_.data());
-  }
-
- private:
-  template <typename View, typename Byte>
-  View view(Byte* data, const Type& type) {
-    const std::vector<int32_t>& shape = integers_.emplace_back(type.shape.begin(), type.shape.end());
-    return {data, shape.data(), static_cast<int32_t>(type.rank()), type.is_quantized() ? type.quant.scale() : 0,
-            type.is_quantized() ? type.quant.zero_point() : 0};
-  }
-
-  firn_op_value value(const AttributeValue& attribute) {
-    const std::vector<double>& numbers = attribute.numbers;
-    const auto count = static_cast<int32_t>(numbers.size());
-    switch (attribute.type) {
-      case AttributeType::text:
-        return {.as_string = attribute.text.c_str()};
-      case AttributeType::real:
-        return {.as_float = static_cast<float>(numbers.front())};
-      case AttributeType::integers:
-        return {.as_ints = {integers_.emplace_back(numbers.begin(), numbers.end()).data(), count}};
-      case AttributeType::reals:
-        return {.as_floats = {reals_.emplace_back(numbers.begin(), numbers.end()).data(), count}};
-      default:
-        return {.as_int = static_cast<int32_t>(numbers.front())};
-    }
-  }
-
-  std::deque<std::vector<int32_t>> integers_;
-  std::deque<std::vector<float>> reals_;
-  std::vector<firn_op_input> inputs_;
-  std::vector<firn_op_output> outputs_;
-  std::vector<firn_op_value> values_;
-};
-
 }  // namespace
 
 class HostLibrary {
  public:
-  /// Calibration runs on several threads. One child at a time also keeps them from inheriting each other's pipes.
+  /// Calibration runs on several threads, which take turns with the worker.
   std::mutex mutex;
+  IsolatedWorker worker{kRunKernel};
 
   Path path(const Definition& definition) {
     if (!folder_) {
@@ -117,18 +68,9 @@ void run_on_host(const Definition& definition, const std::vector<AttributeValue>
   const KernelSpec* kernel = definition.kernel_for(inputs[definition.selecting_input()].dtype());
   const std::scoped_lock lock(definition.host->mutex);
   const Path library = definition.host->path(definition);
-  const HostArguments arguments(attributes, inputs, outputs);
-  const auto run = [&] {
-    void* handle = dlopen(library.c_str(), RTLD_NOW);
-    if (handle == nullptr) throw error("bad-kernel", "cannot load the kernels of {}: {}", definition.name, dlerror());
-    const int status = arguments.call(reinterpret_cast<firn_op_entry*>(dlsym(handle, kHostEntry)),
-                                      static_cast<int>(kernel - definition.kernels.data()));
-    if (status != 0) throw error("kernel-failed", "the kernel {} returned {}", kernel->function, status);
-    std::string bytes;
-    for (const Tensor& output : outputs) bytes += output.bytes();
-    return bytes;
-  };
-  const std::optional<std::string> bytes = run_isolated(run);
+  const auto index = static_cast<int>(kernel - definition.kernels.data());
+  const std::optional<std::string> bytes =
+      definition.host->worker.run(kernel_call(library, index, kernel->function, attributes, inputs, outputs));
   if (!bytes) {
     throw error("kernel-failed", "the kernel {} crashed, or did not finish", kernel->function)
         .in(definition.source.path.string())

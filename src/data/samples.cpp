@@ -122,8 +122,12 @@ class InputFeed {
 /// Finds each input's source among the arguments.
 class SourceBinder {
  public:
-  SourceBinder(const Graph& model, std::string_view option, Diagnostics& diagnostics)
-      : inputs_(model.inputs()), sources_(inputs_.size()), option_(option), diagnostics_(diagnostics) {
+  SourceBinder(const Graph& model, std::string_view option, const DataOptions& options, Diagnostics& diagnostics)
+      : inputs_(model.inputs()),
+        sources_(inputs_.size()),
+        option_(option),
+        options_(options),
+        diagnostics_(diagnostics) {
     for (const Port& input : inputs_) names_.push_back(input.name);
   }
 
@@ -185,6 +189,7 @@ class SourceBinder {
   }
 
   void bind_file(size_t input, const Path& path) {
+    options_.note_file(path);
     if (!is_npz(path)) {
       sources_[input] = open_source(path, inputs_[input], diagnostics_);
       return;
@@ -213,6 +218,7 @@ class SourceBinder {
 
   /// By name, or in order where numpy.savez has numbered the arrays.
   void bind_archive(const Path& path) {
+    options_.note_file(path);
     std::vector<NamedArray> arrays = open_npz(path);
     const std::vector<size_t> open = open_inputs();
     for (size_t k = 0; k < open.size(); ++k) {
@@ -234,6 +240,7 @@ class SourceBinder {
   std::vector<std::string> names_;
   std::vector<std::optional<Source>> sources_;
   std::string_view option_;
+  const DataOptions& options_;
   Diagnostics& diagnostics_;
 };
 
@@ -241,7 +248,7 @@ class SourceBinder {
 
 Samples open_samples(const Graph& model, const std::vector<std::string>& arguments, std::string_view option,
                      const DataOptions& options, Diagnostics& diagnostics) {
-  const std::vector<Source> sources = SourceBinder(model, option, diagnostics).bind(arguments);
+  const std::vector<Source> sources = SourceBinder(model, option, options, diagnostics).bind(arguments);
   Stacking stacking;
   std::vector<InputFeed> feeds;
   for (size_t i = 0; i < sources.size(); ++i) {
@@ -252,6 +259,7 @@ Samples open_samples(const Graph& model, const std::vector<std::string>& argumen
           .help("give each input the same number of samples");
     }
     if (stacking.kind == Stacking::Kind::none) stacking = sources[i].stacking;
+    for (const Path& file : sources[i].files) options.note_file(file);
     feeds.emplace_back(sources[i], model.inputs()[i], options, diagnostics);
   }
   // The sources refer to the model's inputs, so it is kept alive.

@@ -29,6 +29,8 @@ struct DataOptions {
   std::vector<float> deviation;
   /// For calibration: NaN and infinity are errors.
   bool require_finite = false;
+  /// Told of each file that holds samples, so that no output replaces it.
+  std::function<void(const Path&)> note_file = [](const Path&) {};
 };
 
 class Samples {

@@ -126,8 +126,12 @@ Source folder_source(const Path& folder, const Port& input) {
         .in(folder.string())
         .help("put .npy, PNG or JPEG files in it");
   }
-  if (images == 0) return npy_files_source(folder, files, input);
-  if (images == std::ssize(files)) return image_source(folder, files, input, {Stacking::Kind::batch_axis});
+  if (images == 0 || images == std::ssize(files)) {
+    Source source = images == 0 ? npy_files_source(folder, files, input)
+                                : image_source(folder, files, input, {Stacking::Kind::batch_axis});
+    source.files = files;
+    return source;
+  }
   throw error("bad-data", "the folder holds both images and .npy files")
       .in(folder.string())
       .help("keep one kind in it");

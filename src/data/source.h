@@ -20,6 +20,7 @@ struct Source {
   Stacking stacking;
   bool is_images = false;
   std::function<RawSample(int64_t index)> read;  // safe to call from several threads
+  std::vector<Path> files;                       // of a folder
 };
 
 /// Throws unless the array holds one or more samples for `input`.

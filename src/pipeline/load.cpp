@@ -43,13 +43,23 @@ std::string default_name(const Path& model) {
 
 }  // namespace
 
-ImportOptions import_options(const LoadOptions& options, Diagnostics& diagnostics) {
+ImportOptions import_options(const Path& path, const LoadOptions& options, Observer& observer) {
+  Diagnostics& diagnostics = observer.diagnostics;
   ImportOptions all = options.importer;
+  all.note_file = std::bind_front(&Observer::input, &observer);
+  observer.input(path);
+  for (const char* part : {"config.json", "metadata.json", "model.weights.h5"})
+    observer.input(path / part);  // of Keras
   for (const auto& setting : options.settings) {
     diagnostics.attempt([&] { all.settings[setting.first] = setting_value(setting.first, setting.second); });
+    observer.input(setting.second);
   }
   if (!options.op_folders.empty()) {
     all.custom_ops = std::make_shared<custom::Registry>(custom::Registry::load(options.op_folders, diagnostics));
+    for (const std::string& name : all.custom_ops->names()) {
+      observer.input(all.custom_ops->find(name)->file);
+      observer.input(all.custom_ops->find(name)->source.path);
+    }
   }
   diagnostics.stop_on_errors();
   return all;
@@ -80,7 +90,7 @@ Graph import_graph(const Path& path, Format format, const ImportOptions& options
 
 Model load(const Path& path, const LoadOptions& options, Observer& observer) {
   const Format format = detect_format(path);
-  Graph graph = import_graph(path, format, import_options(options, observer.diagnostics), observer);
+  Graph graph = import_graph(path, format, import_options(path, options, observer), observer);
 
   observer.stage("optimizing");
   graph = passes::optimize(graph, {.channels_last_io = options.channels_last_io, .observer = pass_observer(observer)});

@@ -20,8 +20,8 @@ struct LoadOptions {
   bool channels_last_io = false;
 };
 
-/// Reads the files that the options name.
-ImportOptions import_options(const LoadOptions& options, Diagnostics& diagnostics);
+/// Reads the files that the options name. The result is for the model at `path`, and refers to `observer`.
+ImportOptions import_options(const Path& path, const LoadOptions& options, Observer& observer);
 
 /// The graph as its importer gives it.
 Graph import_graph(const Path& path, Format format, const ImportOptions& options, Observer& observer);

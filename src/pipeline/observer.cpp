@@ -14,6 +14,7 @@ class Relay : public Observer {
     outer_.progress(activity, done, total);
   }
   void graph(std::string_view after, const Graph& graph) override { outer_.graph(after, graph); }
+  void input(const Path& file) override { outer_.input(file); }
 
  private:
   Observer& outer_;

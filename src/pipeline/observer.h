@@ -7,6 +7,7 @@
 
 #include "ir/graph.h"
 #include "support/diagnostics.h"
+#include "support/file.h"
 
 namespace firn::pipeline {
 
@@ -22,6 +23,8 @@ class Observer {
   virtual void progress(std::string_view /*activity*/, int64_t /*done*/, int64_t /*total*/) {}
   /// The graph after a stage or a pass.
   virtual void graph(std::string_view /*after*/, const Graph& /*graph*/) {}
+  /// A file is read, so no output may replace it.
+  virtual void input(const Path& /*file*/) {}
 
   Diagnostics diagnostics;
 };

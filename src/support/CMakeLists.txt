@@ -1,2 +1,2 @@
 find_package(fmt REQUIRED)
-firn_library(support USES fmt::fmt)
+firn_library(support USES firn_host fmt::fmt)

@@ -2,9 +2,7 @@
 #pragma once
 
 #include <cstdint>
-#include <ctime>
 #include <new>
-#include <optional>
 #include <string>
 
 namespace firn {
@@ -34,7 +32,7 @@ void count_memory(int64_t bytes) noexcept;
 /// write no files meanwhile. CPU time counts, so that a busy machine makes no difference.
 class Deadline {
  public:
-  /// With 0 seconds, or inside another Deadline, it does nothing.
+  /// With 0 seconds it does nothing. Only one may live at a time.
   Deadline(double seconds, std::string reason);
   ~Deadline();
   Deadline(const Deadline&) = delete;
@@ -42,7 +40,6 @@ class Deadline {
 
  private:
   std::string reason_;
-  std::optional<timer_t> timer_;
 };
 
 }  // namespace firn

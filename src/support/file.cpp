@@ -1,17 +1,9 @@
 #include "support/file.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include <algorithm>
-#include <cerrno>
-#include <csignal>
 #include <cstdio>
-#include <cstring>
 #include <memory>
-#include <mutex>
-#include <set>
 
+#include "host/files.h"
 #include "support/diagnostics.h"
 #include "support/limits.h"
 #include "support/mapped_file.h"
@@ -21,83 +13,6 @@ namespace firn {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// The files that this process has read: its inputs, which no output may replace.
-class InputRecord {
- public:
-  void add(const Path& path) {
-    const std::scoped_lock lock(mutex_);
-    paths_.insert(resolved(path));
-  }
-  bool contains(const Path& path) {
-    const std::scoped_lock lock(mutex_);
-    return paths_.contains(resolved(path));
-  }
-
- private:
-  static Path resolved(const Path& path) {
-    std::error_code ignored;
-    return fs::weakly_canonical(path, ignored);
-  }
-  std::mutex mutex_;
-  std::set<Path> paths_;
-};
-
-InputRecord& input_record() {
-  static InputRecord record;
-  return record;
-}
-
-Diagnostic write_error(const Path& path, std::string_view reason) {
-  return error("cannot-write", "cannot write the output: {}", reason)
-      .in(path.string())
-      .help("check the folder's permissions and free space, or choose another place with -o");
-}
-
-void write_bytes(const Path& path, const Path& shown_as, std::string_view bytes) {
-  std::FILE* file = std::fopen(path.c_str(), "wb");
-  if (file == nullptr) throw write_error(shown_as, std::strerror(errno));
-  const bool written = std::fwrite(bytes.data(), 1, bytes.size(), file) == bytes.size();
-  if (std::fclose(file) != 0 || !written) throw write_error(shown_as, std::strerror(errno));
-}
-
-/// Holds back interrupts, so that they arrive after the files are either all in place or all gone.
-class InterruptsDeferred {
- public:
-  InterruptsDeferred() {
-    sigset_t deferred;
-    sigemptyset(&deferred);
-    for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) sigaddset(&deferred, number);
-    pthread_sigmask(SIG_BLOCK, &deferred, &before_);
-    std::signal(SIGXFSZ, SIG_IGN);  // a file size limit then shows as a failed write
-  }
-  ~InterruptsDeferred() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-  InterruptsDeferred(const InterruptsDeferred&) = delete;
-  InterruptsDeferred& operator=(const InterruptsDeferred&) = delete;
-
- private:
-  sigset_t before_{};
-};
-
-/// Creates `folder`, and adds each level that is new to `created`.
-void create_folder(const Path& folder, std::vector<Path>& created) {
-  std::error_code status;
-  if (folder.empty() || fs::is_directory(folder, status)) return;
-  if (folder.parent_path() != folder) create_folder(folder.parent_path(), created);
-  if (fs::create_directory(folder, status)) created.push_back(folder);
-  if (status) throw write_error(folder, status.message());
-}
-
-void check_destination(const Path& path) {
-  std::error_code status;
-  if (!fs::exists(path, status)) return;
-  if (!fs::is_regular_file(path, status)) throw write_error(path, "a folder or device has that name");
-  if (input_record().contains(path)) {
-    throw error("output-is-input", "the output would overwrite an input")
-        .in(path.string())
-        .help("choose another place with -o, or another --name");
-  }
-}
 
 Diagnostic read_error(const Path& path, std::string_view reason) {
   return error("cannot-read", "cannot read the file: {}", reason)
@@ -118,10 +33,11 @@ OpenInput open_input(const Path& path) {
     throw read_error(path, fs::is_directory(kind) ? "it is a folder" : "it is not a regular file");
   }
   const uintmax_t size = fs::file_size(path, status);
-  OpenInput input{{std::fopen(path.c_str(), "rb"), std::fclose}, size};
-  if (!input.file) throw read_error(path, std::strerror(errno));
-  input_record().add(path);
-  return input;
+  try {
+    return {{host::open_file(path, "rb"), std::fclose}, size};
+  } catch (const std::system_error& failure) {
+    throw read_error(path, failure.what());
+  }
 }
 
 }  // namespace
@@ -141,18 +57,19 @@ std::string read_file(const Path& path) {
 
 MappedFile::MappedFile(const Path& path) {
   const auto [file, size] = open_input(path);
-  if (size == 0) return;
-  address_ = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fileno(file.get()), 0);
-  if (address_ == MAP_FAILED) throw read_error(path, std::strerror(errno));
-  size_ = size;
+  try {
+    if (size > 0) bytes_ = host::map_file(file.get(), size);
+  } catch (const std::system_error& failure) {
+    throw read_error(path, failure.what());
+  }
 }
 
 MappedFile::~MappedFile() {
-  if (size_ > 0) munmap(address_, size_);
+  if (!bytes_.empty()) host::unmap_file(bytes_);
 }
 
 void MappedFile::release_pages() const {
-  if (size_ > 0) madvise(address_, size_, MADV_DONTNEED);
+  if (!bytes_.empty()) host::release_pages(bytes_);
 }
 
 Path path_inside(const Path& folder, std::string_view relative) {
@@ -166,52 +83,6 @@ Path path_inside(const Path& folder, std::string_view relative) {
         .help("keep the model's files together in one folder, without links that lead out of it");
   }
   return folder / relative;
-}
-
-void write_files(const std::vector<OutputFile>& files) {
-  for (const OutputFile& file : files) check_destination(file.path);
-  const auto staged = [](const OutputFile& file) {
-    return Path(fmt::format("{}.{}.tmp", file.path.string(), getpid()));
-  };
-  const InterruptsDeferred deferred;
-  std::vector<Path> created;
-  std::error_code status;
-  try {
-    for (const OutputFile& file : files) {
-      create_folder(file.path.parent_path(), created);
-      created.push_back(staged(file));
-      write_bytes(staged(file), file.path, file.bytes);
-    }
-    for (const OutputFile& file : files) {
-      fs::rename(staged(file), file.path, status);
-      if (status) throw write_error(file.path, status.message());
-    }
-  } catch (...) {
-    std::for_each(created.rbegin(), created.rend(), [&](const Path& path) { fs::remove(path, status); });
-    throw;
-  }
-}
-
-TemporaryFolder::TemporaryFolder() {
-  std::error_code status;
-  const Path parent = fs::temp_directory_path(status);
-  std::string name = (parent / "firn-XXXXXX").string();
-  if (status || mkdtemp(name.data()) == nullptr) {
-    throw error("cannot-write", "cannot create a temporary folder").help("set TMPDIR to a folder that can be written");
-  }
-  path_ = name;
-}
-
-TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
-}
-
-Path TemporaryFolder::write(const Path& name, std::string_view bytes) const {
-  Path path = path_ / name;
-  fs::create_directories(path.parent_path());
-  write_bytes(path, path, bytes);
-  return path;
 }
 
 }  // namespace firn

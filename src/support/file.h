@@ -21,8 +21,10 @@ struct OutputFile {
   std::string bytes;
 };
 
-/// Writes all the files, with their folders, or none. Refuses to replace a file that read_file has read.
-void write_files(const std::vector<OutputFile>& files);
+/// Writes all the files, with their folders, or none. Refuses to replace one of `inputs`. Then removes those of
+/// `stale` that are neither inputs nor replaced.
+void write_files(const std::vector<OutputFile>& files, const std::vector<Path>& inputs = {},
+                 const std::vector<Path>& stale = {});
 
 /// A fresh folder that is removed with this object.
 class TemporaryFolder {

@@ -1,99 +1,89 @@
 #include "support/isolate.h"
 
-#include <fcntl.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+#include <system_error>
 
-#include <cerrno>
-#include <csignal>
-#include <cstring>
-#include <fstream>
-#include <vector>
-
+#include "host/ceilings.h"
+#include "support/ceilings.h"
 #include "support/diagnostics.h"
-#include "support/text.h"
+#include "support/records.h"
 
 namespace firn {
 namespace {
 
-// The child's last byte says what the others are.
+constexpr std::string_view kServeOption = "--serve-isolated-task";  // followed by its name, and bytes of memory
+// An answer's last byte says what the others are.
 constexpr char kEndsResult = 'R';
 constexpr char kEndsDiagnostic = 'D';
 
-void lower_limit(int resource, rlim_t value) {
-  const rlimit limit{value, value};
-  setrlimit(resource, &limit);  // fails only where the limit is lower already
+/// Without this, the second process would do all that the first one does, and start a third.
+constinit bool program_serves_tasks = false;
+
+std::map<std::string_view, const IsolatedTask*>& isolated_tasks() {
+  static std::map<std::string_view, const IsolatedTask*> tasks;
+  return tasks;
 }
 
-void confine(const IsolationLimits& limits) {
-  lower_limit(RLIMIT_CORE, 0);
-  lower_limit(RLIMIT_CPU, limits.cpu_seconds);
-  if (int64_t pages = 0; std::ifstream("/proc/self/statm") >> pages) {
-    lower_limit(RLIMIT_AS, pages * sysconf(_SC_PAGESIZE) + limits.memory_bytes);
-  }
-  // For a child that waits instead of computing; generous, because the machine may be busy.
-  std::signal(SIGALRM, SIG_DFL);
-  alarm(30 * limits.cpu_seconds);
-  const int nowhere = open("/dev/null", O_RDWR);
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(nowhere, stream);
-}
-
-[[noreturn]] void serve_parent(const std::function<std::string()>& work, int pipe) {
-  std::string answer;
+std::string answer_to(const IsolatedTask& task, std::string_view request) {
   try {
-    answer = work() + kEndsResult;
+    return task.work(request) + kEndsResult;
   } catch (const Diagnostic& problem) {
-    answer = problem.code + '\n' + printable(problem.message) + '\n' + printable(problem.advice) + kEndsDiagnostic;
-  } catch (...) {
-    _exit(1);
-  }
-  for (std::string_view rest = answer; !rest.empty();) {
-    const ssize_t count = write(pipe, rest.data(), rest.size());
-    if (count < 0 && errno != EINTR) _exit(1);
-    if (count > 0) rest.remove_prefix(count);
-  }
-  _exit(0);
-}
-
-std::string read_to_end(int pipe) {
-  std::string bytes;
-  std::vector<char> buffer(size_t{1} << 16);
-  while (true) {
-    const ssize_t count = read(pipe, buffer.data(), buffer.size());
-    if (count == 0 || (count < 0 && errno != EINTR)) return bytes;
-    if (count > 0) bytes.append(buffer.data(), count);
+    RecordWriter records;
+    for (const std::string& part : {problem.code, problem.message, problem.advice}) records.put(part);
+    return records.bytes + kEndsDiagnostic;
   }
 }
 
-Diagnostic cannot_fork() { return error("cannot-run", "cannot start a process: {}", std::strerror(errno)); }
+std::unique_ptr<host::Channel> start_worker(const IsolatedTask& task) {
+  if (!program_serves_tasks) throw internal_error("the program did not call serve_isolated_task()");
+  const int64_t memory = std::min(memory_left(), int64_t{1} << 33);
+  try {
+    return host::Channel::to_new_copy({std::string(kServeOption), task.name, std::to_string(memory)});
+  } catch (const std::system_error& failure) {
+    throw error("cannot-run", "cannot start a process: {}", failure.what());
+  }
+}
 
 }  // namespace
 
-std::optional<std::string> run_isolated(const std::function<std::string()>& work, const IsolationLimits& limits) {
-  int ends[2];
-  if (pipe2(ends, O_CLOEXEC) != 0) throw cannot_fork();
-  const pid_t child = fork();
-  if (child == 0) {
-    close(ends[0]);
-    confine(limits);
-    serve_parent(work, ends[1]);
-  }
-  close(ends[1]);
-  std::string answer = read_to_end(ends[0]);
-  close(ends[0]);
-  if (child < 0) throw cannot_fork();
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  if (status != 0 || answer.empty()) return std::nullopt;
+IsolatedTask::IsolatedTask(const char* name, Work work, int cpu_seconds)
+    : name(name), work(work), cpu_seconds(cpu_seconds) {
+  isolated_tasks()[name] = this;
+}
 
-  const char kind = answer.back();
-  answer.pop_back();
+std::optional<std::string> IsolatedWorker::run(std::string_view request) {
+  if (!channel_) channel_ = start_worker(task_);
+  std::unique_ptr<host::Channel> channel = std::move(channel_);  // only a process that has answered is used again
+  channel->send(request);
+  std::optional<std::string> answer = channel->receive();
+  if (!answer || answer->empty()) return std::nullopt;
+  channel_ = std::move(channel);
+
+  const char kind = answer->back();
+  answer->pop_back();
   if (kind == kEndsResult) return answer;
-  std::vector<std::string> lines = split(answer, '\n');
-  lines.resize(3);
-  throw Diagnostic(Severity::error, lines[0], lines[1]).help(lines[2]);
+  RecordReader records(*answer);
+  const std::string_view code = records.text();
+  Diagnostic problem(Severity::error, code, std::string(records.text()));
+  throw problem.help(std::string(records.text()));
+}
+
+bool serve_isolated_task(int argc, const char* const* argv) {
+  program_serves_tasks = true;
+  if (argc != 4 || argv[1] != kServeOption || !isolated_tasks().contains(argv[2])) return false;
+  const IsolatedTask& task = *isolated_tasks().at(argv[2]);
+  host::confine_memory(std::strtoll(argv[3], nullptr, 10));
+  const std::unique_ptr<host::Channel> parent = host::Channel::to_parent();
+  while (const std::optional<std::string> request = parent->receive()) {
+    host::end_after_computing(task.cpu_seconds, nullptr);
+    host::end_after_waiting(30 * task.cpu_seconds);  // generous, because the machine may be busy
+    const std::string answer = answer_to(task, *request);
+    host::end_after_waiting(0);
+    parent->send(answer);
+  }
+  return true;
 }
 
 }  // namespace firn

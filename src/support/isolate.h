@@ -1,23 +1,42 @@
-// Runs code that firn cannot vouch for in a child process, so that a crash or an endless loop becomes an error.
+// Runs code that firn cannot vouch for in a second process, so that a crash or an endless loop becomes an error.
+// That process starts this program again, since not every system can fork.
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
-#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 
-#include "support/ceilings.h"
+#include "host/process.h"
 
 namespace firn {
 
-struct IsolationLimits {
-  int cpu_seconds = 10;
-  int64_t memory_bytes = std::min(memory_left(), int64_t{1} << 33);  // beyond what the process already has
+/// Define each as a constant at file scope, so that the second process has it too.
+struct IsolatedTask {
+  using Work = std::string (*)(std::string_view request);
+
+  IsolatedTask(const char* name, Work work, int cpu_seconds);
+
+  const char* name;
+  Work work;
+  int cpu_seconds;  // for each request
 };
 
-/// What `work` returns in a copy of this process, or nothing if it crashes or exceeds the limits. A Diagnostic that
-/// it throws is thrown again here, with its code, message and advice. What it prints is dropped.
-std::optional<std::string> run_isolated(const std::function<std::string()>& work, const IsolationLimits& limits = {});
+/// A process that serves one task. It starts with the first request, and may take the memory that is then left.
+class IsolatedWorker {
+ public:
+  explicit IsolatedWorker(const IsolatedTask& task) : task_(task) {}
+
+  /// What the task returns, or nothing if it crashes or exceeds its limits. A Diagnostic that it throws is thrown
+  /// again here, with its code, message and advice. What it prints is dropped.
+  std::optional<std::string> run(std::string_view request);
+
+ private:
+  const IsolatedTask& task_;
+  std::unique_ptr<host::Channel> channel_;
+};
+
+/// A program that uses an IsolatedWorker calls this first, and ends if it returns true: it was that second process.
+bool serve_isolated_task(int argc, const char* const* argv);
 
 }  // namespace firn

@@ -5,20 +5,13 @@
 #include <string>
 #include <vector>
 
+#include "host/process.h"
 #include "support/file.h"
 
 namespace firn {
 
-struct ProcessResult {
-  int status = 0;  // the exit status, or 128 plus the signal's number
-  bool timed_out = false;
-  std::string output;  // standard output and standard error
-
-  [[nodiscard]] bool ok() const { return status == 0; }
-};
-
-/// Whether `program` is on the PATH.
-bool is_installed(const std::string& program);
+using host::is_installed;
+using host::ProcessResult;
 
 /// Runs `command` in `folder`, without a shell and without standard input.
 ProcessResult run_process(const std::vector<std::string>& command, const Path& folder,

@@ -66,6 +66,14 @@ TEST_F(Refusals, NoOutputReplacesAnInput) {
   expect_refusal("firn freeze link.onnx -o m.onnx", 1, "overwrite an input");
   expect_refusal("firn compile m.tflite -o .", 1, "overwrite an input");
   expect_refusal("firn run m.onnx --input output_0.npy -o .", 1, "overwrite an input");
+  succeed("mkdir data; cp x.npy data/output_0.npy; cp -r $EXAMPLE/../{meanpool,checkpoint/checkpoint} .");
+  expect_refusal("firn run m.onnx --input data -o data", 1, "overwrite an input");
+  expect_refusal("firn compile m.onnx --ops meanpool --name mean_pool -o meanpool", 1, "overwrite an input");
+  for (const std::string part : {"meta", "index", "data-00000-of-00001"}) {
+    expect_refusal("firn freeze checkpoint -o checkpoint/model.ckpt." + part, 1, "overwrite an input");
+  }
+  succeed("firn convert $EXAMPLE/model.onnx --external-data -o a.onnx; mv a.onnx b.onnx");
+  expect_refusal("firn convert b.onnx --external-data -o a.onnx", 1, "overwrite an input");
 }
 
 TEST_F(Refusals, AFailedWriteLeavesEarlierOutputWhole) {
@@ -80,6 +88,26 @@ TEST_F(Refusals, AFailedWriteLeavesEarlierOutputWhole) {
 TEST_F(Refusals, OtherFilesInTheOutputFolderStay) {
   EXPECT_EQ(succeed("mkdir -p out/tflm; echo mine >out/tflm/notes; firn compile m.onnx -qo out; cat out/tflm/notes"),
             "mine\n");
+}
+
+TEST_F(Refusals, CompilingAgainLeavesNothingOfTheEarlierModel) {
+  folder_.write("pool.pbtxt", R"(
+      node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } } attr { key: "shape" value {
+          shape { dim { size: 1 } dim { size: 4 } dim { size: 4 } dim { size: 1 } } } } }
+      node { name: "y" op: "MyNet_MeanPool" input: "x"
+          attr { key: "kernel" value { i: 2 } } attr { key: "stride" value { i: 2 } } })");
+  const std::string pool = "firn compile pool.pbtxt --ops $EXAMPLE/../meanpool -qo out --name ";
+  for (const std::string name : {"m", "other"}) {
+    succeed(pool + name + "; ls out/tflm/*_adapter.cc");
+    EXPECT_THAT(succeed("firn compile m.onnx -o out"), ::testing::HasSubstr("removed"));
+    succeed("firn compile m.onnx -o fresh; diff -r out fresh");
+  }
+  // The user's own files, renamed copies and inputs stay.
+  succeed(pool +
+          "old; cd out; cp old.c copy.c; echo mine | tee old.h tflm/old_my_kernels.c; "
+          "firn compile old.tflite --ops $EXAMPLE/../meanpool --name m -o .");
+  EXPECT_EQ(succeed("cd out; LC_ALL=C ls -d copy* old* tflm/old*"),
+            "copy.c\nold.h\nold.tflite\ntflm/old_my_kernels.c\n");
 }
 
 }  // namespace

@@ -129,12 +129,6 @@ TEST_F(DataTest, MakesImagesGreyAndSaysHowItScalesThem) {
   EXPECT_THAT(refusal(floats({1, 3, 8, 3}), fixture("images")), HasSubstr("not plainly"));
 }
 
-TEST_F(DataTest, OutputsNeverReplaceTheData) {
-  const Path path = npy("output_0.npy", Tensor::from_floats({1}, {1}));
-  read_all(floats({1}), path);
-  EXPECT_THAT(refusal([&] { write_files({{path, ""}}); }), HasSubstr("overwrite an input"));
-}
-
 TEST_F(DataTest, ReadsLabels) {
   EXPECT_THAT(read_labels(folder.write("y.csv", "label\n2\n0\n"), 2, diagnostics), ElementsAre(2, 0));
   const Path one_hot = npy("y.npy", Tensor::from_floats({2, 3}, {0, 0, 1, 0, 1, 0}));

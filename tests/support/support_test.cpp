@@ -2,9 +2,11 @@
 #include <rapidcheck/gtest.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "support/diagnostics.h"
 #include "support/file.h"
+#include "support/isolate.h"
 #include "support/process.h"
 #include "support/text.h"
 
@@ -68,7 +70,7 @@ TEST(Files, NeverReplaceAnInput) {
   const TemporaryFolder folder;
   const Path model = folder.write("model", "weights");
   EXPECT_EQ(read_file(model), "weights");
-  EXPECT_THROW(write_files({{folder.path() / "." / "model", "other"}}), Diagnostic);
+  EXPECT_THROW(write_files({{folder.path() / "." / "model", "other"}}, {model}), Diagnostic);
   EXPECT_EQ(read_file(model), "weights");
   EXPECT_THROW(read_file(folder.path()), Diagnostic);
   EXPECT_THROW(read_file(folder.path() / "missing"), Diagnostic);
@@ -84,6 +86,30 @@ TEST(Files, StayInsideTheirFolder) {
        std::vector<std::string>{"../outside", "data/../../outside", "link", outside.string()}) {
     EXPECT_THROW(path_inside(folder, name), Diagnostic) << name;
   }
+}
+
+std::string obey(std::string_view request) {
+  static int requests = 0;
+  if (request == "crash") std::abort();
+  if (request == "refuse") throw error("no", "it is\nrefused").help("ask again");
+  for (volatile bool spins = request == "spin"; spins;) {
+  }
+  return fmt::format("{} {}", request, ++requests);
+}
+const IsolatedTask kObey("obey", obey, /*cpu_seconds=*/1);
+
+TEST(Isolation, OneProcessServesUntilItFails) {
+  IsolatedWorker worker(kObey);
+  EXPECT_EQ(worker.run("a"), "a 1");
+  const std::string large(1 << 20, '\0');
+  EXPECT_TRUE(worker.run(large) == large + " 2");
+  Diagnostics diagnostics;
+  diagnostics.attempt([&] { worker.run("refuse"); });
+  EXPECT_EQ(diagnostics.all().at(0).message, "it is\nrefused");
+  EXPECT_EQ(diagnostics.all().at(0).advice, "ask again");
+  EXPECT_EQ(worker.run("crash"), std::nullopt);
+  EXPECT_EQ(worker.run("b"), "b 1");
+  EXPECT_EQ(worker.run("spin"), std::nullopt);
 }
 
 TEST(Processes, RunInTheFolderWithoutAShell) {

@@ -46,7 +46,7 @@ tflite::Model model_on_device(const Request& request, Format format, Console& co
 void check(const Request& request, Console& console) {
   const std::string prefix = request.prefix.value_or("");
   const Format format = pipeline::detect_format(request.model);
-  const ImportOptions options = pipeline::import_options(with_undefined_ops(request), console.diagnostics);
+  const ImportOptions options = pipeline::import_options(request.model, with_undefined_ops(request), console);
   const bool needs_tflite = format == Format::tflite || !request.sources.empty();
   if (format == Format::tflite || !needs_tflite) validate_model(request, format, options, console);
   console.diagnostics.stop_on_errors();

@@ -1,5 +1,6 @@
 // The command `compile`.
 #include "cli/commands/commands.h"
+#include "cli/earlier_output.h"
 #include "cli/input.h"
 #include "cli/output.h"
 #include "emit/tflm/emit_tflm.h"
@@ -23,20 +24,15 @@ void compile(const Request& request, Console& console) {
     files.push_back({folder / (model.name + ".tflite"), tflite::write_model(lowered.model)});
     for_tflm = std::move(lowered);
   };
-  Diagnostic consolation = warning("no-tflm", "TFLM cannot run this model, so only the standalone C is written");
-  std::error_code ignored;
-  if (const Path earlier = folder / (model.name + ".tflite"); std::filesystem::exists(earlier, ignored)) {
-    consolation.note(
-        fmt::format("{} and tflm/ are left from an earlier run, and are not this model", earlier.string()));
-  }
-  pipeline::attempt_optional(lower, consolation, console);
+  pipeline::attempt_optional(
+      lower, warning("no-tflm", "TFLM cannot run this model, so only the standalone C is written"), console);
 
   const report::View view{.model = model, .build = &build, .tflm = for_tflm ? &*for_tflm : nullptr};
   const std::string json = report::to_json(view);
   files.push_back({folder / "report.json", json});
   files.push_back({folder / "report.html", report::to_html(view)});
 
-  const std::string written = write_outputs(files, console);
+  const std::string written = write_outputs(files, console, earlier_output(folder));
   if (request.json) {
     console.result(json);
   } else {

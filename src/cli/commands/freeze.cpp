@@ -54,7 +54,7 @@ void freeze(const Request& request, Console& console) {
   const Path& path = request.model;
   const Format format = pipeline::detect_format(path);
   require_freezable(request, format);
-  const ImportOptions options = pipeline::import_options(with_undefined_ops(request), console.diagnostics);
+  const ImportOptions options = pipeline::import_options(request.model, with_undefined_ops(request), console);
   console.stage("freezing");
   std::vector<OutputFile> files;
   std::string summary;

@@ -1,6 +1,7 @@
 // What the user can say about a model, whatever its format.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -27,6 +28,12 @@ struct ImportOptions {
   std::shared_ptr<const custom::Registry> custom_ops;  // --ops; may be null
   /// For `check` and `inspect`: a custom operator without a definition is a remark, not an error.
   bool allow_undefined_custom_ops = false;
+
+  // What an importer finds beside the graph.
+  /// A further file that belongs to the model, so that no output replaces it.
+  std::function<void(const Path&)> note_file = [](const Path&) {};
+  /// The rate of the audio that the model was made for, in Hz.
+  std::function<void(int64_t)> note_sample_rate = [](int64_t) {};
 };
 
 /// A size that the model leaves open.

@@ -8,6 +8,7 @@
 #include "support/diagnostics.h"
 #include "support/isolate.h"
 #include "support/limits.h"
+#include "support/records.h"
 #include "support/text.h"
 
 namespace firn::keras {
@@ -22,41 +23,18 @@ Diagnostic reaches_outside(const std::string& path) {
       .help("save the model again with Keras, which writes one self-contained file");
 }
 
-/// What the child sends to its parent: numbers and counted strings.
-class Hdf5Records {
- public:
+/// What the child sends to its parent.
+struct Hdf5Records : RecordWriter {
   enum Kind : int64_t { dataset, attribute };
 
-  explicit Hdf5Records(std::string bytes = {}) : bytes_(std::move(bytes)) {}
-
-  void put(int64_t number) { bytes_.append(reinterpret_cast<const char*>(&number), sizeof number); }
+  void put(int64_t number) { RecordWriter::put(number); }
   void put(std::string_view text) {
-    if (std::ssize(bytes_) + std::ssize(text) > limits::kFileBytes) {
+    if (std::ssize(bytes) + std::ssize(text) > limits::kFileBytes) {
       throw error("limit", "the HDF5 data unpacks to more than {} bytes", with_commas(limits::kFileBytes))
           .help("use a smaller model");
     }
-    put(std::ssize(text));
-    bytes_ += text;
+    RecordWriter::put(text);
   }
-  std::string release() { return std::move(bytes_); }
-
-  [[nodiscard]] bool at_end() const { return position_ == bytes_.size(); }
-  int64_t number() {
-    int64_t value = 0;
-    std::memcpy(&value, next(sizeof value).data(), sizeof value);
-    return value;
-  }
-  std::string_view text() { return next(number()); }
-
- private:
-  std::string_view next(size_t count) {
-    if (count > bytes_.size() - position_) throw damaged_hdf5("its reader gave no usable answer");
-    position_ += count;
-    return std::string_view(bytes_).substr(position_ - count, count);
-  }
-
-  std::string bytes_;
-  size_t position_ = 0;
 };
 
 /// Any HDF5 identifier.
@@ -167,19 +145,21 @@ std::string copy_hdf5_contents(std::string_view bytes) {
     if (H5Iget_type(object) == H5I_GROUP) copy_attributes(object, path, records);
     if (H5Iget_type(object) == H5I_DATASET) copy_dataset(object, path, records);
   }
-  return records.release();
+  return std::move(records.bytes);
 }
+
+const IsolatedTask kCopyHdf5("hdf5", copy_hdf5_contents, /*cpu_seconds=*/5);
 
 }  // namespace
 
 bool is_hdf5(std::string_view bytes) { return bytes.starts_with("\x89HDF\r\n\x1a\n"); }
 
 Hdf5File read_hdf5(std::string_view bytes) {
-  std::optional<std::string> answer = run_isolated([&] { return copy_hdf5_contents(bytes); }, {.cpu_seconds = 5});
+  const std::optional<std::string> answer = IsolatedWorker(kCopyHdf5).run(bytes);
   if (!answer) throw damaged_hdf5("the HDF5 library could not get through it");
 
   Hdf5File file;
-  for (Hdf5Records records(std::move(*answer)); !records.at_end();) {
+  for (RecordReader records(*answer); !records.at_end();) {
     const int64_t kind = records.number();
     std::string path(records.text());
     std::ranges::replace(path, '\\', '/');  // as Keras wrote them on Windows

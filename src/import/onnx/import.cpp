@@ -7,7 +7,7 @@ namespace firn::onnx_import {
 namespace {
 
 Graph import_model(const Path& path, const ImportOptions& options, Diagnostics& diagnostics) {
-  ModelProto model = read_model(path, diagnostics);
+  ModelProto model = read_model(path, options, diagnostics);
   prepare(model, options, diagnostics);
   const GraphProto& graph = model.graph();
   Builder builder;

@@ -40,7 +40,7 @@ void drop_unused_opsets(ModelProto& model) {
 }
 
 FrozenOnnx freeze_model(const Path& path, const ImportOptions& options, Diagnostics& diagnostics) {
-  ModelProto model = read_model(path, diagnostics);
+  ModelProto model = read_model(path, options, diagnostics);
   FrozenOnnx frozen{.operators_before = operator_counts(model)};
   prepare(model, options, diagnostics);
   diagnostics.stop_on_errors();

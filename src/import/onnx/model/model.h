@@ -10,7 +10,7 @@ inline constexpr int64_t kNewestIrVersion = 14;
 inline constexpr int64_t kNewestOpset = 29;
 
 /// Parses the file, checks its versions, and moves external and sparse data into plain tensors.
-ModelProto read_model(const Path& path, Diagnostics& diagnostics);
+ModelProto read_model(const Path& path, const ImportOptions& options, Diagnostics& diagnostics);
 
 /// Replaces each call of a local function by its nodes, and drops the functions.
 void inline_functions(ModelProto& model);

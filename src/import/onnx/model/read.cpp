@@ -71,6 +71,12 @@ class ExternalData {
     graph.clear_sparse_initializer();
   }
 
+  [[nodiscard]] std::vector<Path> paths() const {
+    std::vector<Path> all;
+    for (const auto& [location, bytes] : files_) all.push_back(folder_ / location);
+    return all;
+  }
+
  private:
   void attempt(const TensorProto& tensor, const std::function<void()>& work) {
     try {
@@ -159,13 +165,14 @@ int64_t opset_version(const ModelProto& model, const std::string& domain) {
   return 0;
 }
 
-ModelProto read_model(const Path& path, Diagnostics& diagnostics) {
+ModelProto read_model(const Path& path, const ImportOptions& options, Diagnostics& diagnostics) {
   ModelProto model = parse_model(read_file(path));
   check_versions(model, diagnostics);
   ExternalData external(path.has_parent_path() ? path.parent_path() : ".", diagnostics);
   external.load_initializers(*model.mutable_graph());
   external.load(*model.mutable_graph()->mutable_node());
   for (FunctionProto& function : *model.mutable_functions()) external.load(*function.mutable_node());
+  for (const Path& file : external.paths()) options.note_file(file);
   diagnostics.stop_on_errors();
   return model;
 }

@@ -23,6 +23,7 @@ void Model::redirect(const std::function<Ref(Ref)>& replacement) {
 
 Model load_frozen(const Path& path, const ImportOptions& options, Diagnostics& diagnostics) {
   Model model{open_model(path)};
+  options.note_file(model.source.path);
   try {
     model.graph = model.source.file.library->main_graph();
     model.graph.custom_ops = options.custom_ops;

@@ -21,6 +21,7 @@ Path checkpoint_of(const Model& model, const ImportOptions& options, size_t vari
 
 StoredVariables::StoredVariables(Model& model, const ImportOptions& options, size_t variable_count)
     : graph_(model.graph), checkpoint_(checkpoint_of(model, options, variable_count)) {
+  for (const Path& file : checkpoint_.files()) options.note_file(file);
   // Following the restore operation covers renamed and partitioned variables, and TensorFlow 2's object paths.
   const std::string& restore_node = model.source.file.restore_node;
   if (const std::optional<Ref> restore = restore_node.empty() ? std::nullopt : find_tensor(graph_, restore_node)) {

@@ -124,6 +124,15 @@ std::vector<std::string> Checkpoint::keys() const {
   return names;
 }
 
+std::vector<Path> Checkpoint::files() const {
+  std::vector<Path> paths = {prefix_.string() + ".index", prefix_.parent_path() / "checkpoint"};
+  std::error_code ignored;
+  for (int32_t shard = 0; shard < shard_count_ && std::filesystem::exists(shard_path(shard), ignored); ++shard) {
+    paths.push_back(shard_path(shard));
+  }
+  return paths;
+}
+
 int64_t Checkpoint::stored_bytes() const {
   int64_t total = index_bytes_;
   for (const auto& [key, value] : index_) {

@@ -32,6 +32,8 @@ class Checkpoint {
   [[nodiscard]] const Path& prefix() const { return prefix_; }
   [[nodiscard]] bool has(const std::string& key) const { return !key.empty() && index_.contains(key); }
   [[nodiscard]] std::vector<std::string> keys() const;
+  /// The index, the data files that are there, and the state file.
+  [[nodiscard]] std::vector<Path> files() const;
   /// The size of the index and of all the tensors that it lists.
   [[nodiscard]] int64_t stored_bytes() const;
 
