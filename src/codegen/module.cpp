@@ -78,8 +78,8 @@ Text::Text(float value) {
 }
 
 std::string_view c_type(DType dtype) {
-  static constexpr std::string_view kNames[] = {"float",   "int8_t",  "uint8_t", "int16_t",
-                                                "int32_t", "int64_t", "uint8_t"};
+  static constexpr std::string_view kNames[] = {"float",   "int8_t",  "uint8_t",  "int16_t", "int32_t",
+                                                "int64_t", "uint8_t", "uint32_t", "uint64_t"};
   return kNames[static_cast<size_t>(dtype)];
 }
 

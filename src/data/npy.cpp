@@ -122,7 +122,7 @@ Tensor read_npy(const Path& path) {
 }
 
 std::string npy_header(DType dtype, const Shape& shape) {
-  static constexpr std::string_view kCodes[] = {"<f4", "|i1", "|u1", "<i2", "<i4", "<i8", "|b1"};
+  static constexpr std::string_view kCodes[] = {"<f4", "|i1", "|u1", "<i2", "<i4", "<i8", "|b1", "<u4", "<u8"};
   std::string text = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{}), }}",
                                  kCodes[static_cast<size_t>(dtype)], join(shape), shape.size() == 1 ? "," : "");
   text.append(63 - (10 + text.size()) % 64, ' ').push_back('\n');  // the elements start at a multiple of 64

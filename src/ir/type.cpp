@@ -51,7 +51,8 @@ void validate_quant(const Type& type) {
 }  // namespace
 
 std::string_view to_string(DType dtype) {
-  static constexpr std::string_view kNames[] = {"float32", "int8", "uint8", "int16", "int32", "int64", "bool"};
+  static constexpr std::string_view kNames[] = {"float32", "int8", "uint8",  "int16", "int32",
+                                                "int64",   "bool", "uint32", "uint64"};
   return kNames[static_cast<size_t>(dtype)];
 }
 
@@ -63,6 +64,8 @@ std::pair<int64_t, int64_t> range_of(DType dtype) {
   if (dtype == DType::f32) throw internal_error("float32 has no integer range");
   if (dtype == DType::boolean) return {0, 1};
   if (dtype == DType::u8) return {0, 255};
+  if (dtype == DType::u32) return {0, std::numeric_limits<uint32_t>::max()};
+  if (dtype == DType::u64) return {0, std::numeric_limits<int64_t>::max()};  // as much of it as int64 holds
   const int64_t most = std::numeric_limits<int64_t>::max() >> (64 - 8 * size_of(dtype));
   return {-most - 1, most};
 }

@@ -9,7 +9,8 @@
 
 namespace firn {
 
-enum class DType : uint8_t { f32, i8, u8, i16, i32, i64, boolean };
+/// u32 and u64 are for TFLM's Signal operators. Otherwise they are only reshaped and cast.
+enum class DType : uint8_t { f32, i8, u8, i16, i32, i64, boolean, u32, u64 };
 
 /// As NumPy spells it: "float32", "int8", "bool".
 std::string_view to_string(DType dtype);
@@ -31,6 +32,10 @@ decltype(auto) with_storage_type(DType dtype, Work&& work) {
       return work(int32_t{});
     case DType::i64:
       return work(int64_t{});
+    case DType::u32:
+      return work(uint32_t{});
+    case DType::u64:
+      return work(uint64_t{});
     default:
       return work(uint8_t{});
   }

@@ -52,6 +52,22 @@ Values windows(Builder& b, Value x) {
       b.add(ops::Pool{ops::Pool::Kind::average, {{4, 1, 1, 3, 3}, {2, 3, 1, 1, 0}}}, {x})};
 }
 
+Values int4_layers(Builder& b, Value x) {
+  const auto layer = [&](const Op& op, const Shape& shape, int64_t axis, bool per_channel) {
+    Values operands = layer_operands(b, x, shape, axis, per_channel);
+    Type type = operands[1].type();
+    type.quant.bits = 4;
+    std::vector<int64_t> values = operands[1].constant()->to_ints();
+    for (int64_t& value : values) value >>= 4;
+    operands[1] = b.constant(Tensor::from_ints(type, values));
+    return b.add(op, operands, with_scale(x, 0.1F));
+  };
+  const ops::Window window{{3}, {3}};
+  return {layer(ops::Conv{window}, {3, 3, 3, 3}, 0, true), layer(ops::DepthwiseConv{window}, {1, 3, 3, 3}, 3, true),
+          layer(ops::TransposeConv{window}, {2, 3, 3, 3}, 0, true), layer(ops::Dense{}, {5, 3}, 0, false),
+          layer(ops::Dense{ops::Activation::relu}, {7, 3}, 0, true)};
+}
+
 Values moves(Builder& b, Value x) {
   const Value deep = ops::reshape(b, x, Shape(7, 2));
   const Value image = ops::reshape(b, x, {4, 8, 4});
@@ -193,6 +209,7 @@ std::vector<LoweringCase> lowering_cases() {
   for (const Element& element : {real, int8, int16, uint8, int32, Element{DType::u8}, Element{DType::boolean}})
     add("moves", moves, element, {128});
   for (const Element& element : {real, int8, int16, int32}) add("reductions", reductions, element, {128});
+  for (const Element& element : {int8, int16}) add("int4", int4_layers, element, {1, 4, 4, 3});
   add("functions", float_functions, real, {140});
   add("functions", integer_functions, int32, {60});
   add("conversions", conversions, real, {300});

@@ -23,6 +23,12 @@ tflite::Model lowered(const Graph& graph) {
   return result_of([&](Diagnostics& diagnostics) { return lower(graph, diagnostics); });
 }
 
+tflite::Model planned(const Graph& graph) {
+  tflite::Model model = lowered(graph);
+  add_offline_plan(model);
+  return model;
+}
+
 /// Integers must be equal, and floats near.
 testing::AssertionResult keeps_results(const Graph& graph) {
   Diagnostics diagnostics;
@@ -86,10 +92,10 @@ TEST(TflmLowering, KeepsResults) {
 
 TEST(TflmPlan, IsSafeAndNeverLargerThanTflmsOwn) {
   for (const LoweringCase& each : lowering_cases()) {
-    const tflite::Model model = lowered(each.graph);
+    const tflite::Model model = planned(each.graph);
     EXPECT_TRUE(plan_is_safe(model)) << each.name;
-    tflite::Model unplanned = model;
-    unplanned.metadata.clear();
+    const tflite::Model unplanned = lowered(each.graph);
+    EXPECT_TRUE(unplanned.metadata.empty()) << "a tool that rewrites the file would copy it";
     for (const KernelSet kernels : kKernelSets)
       EXPECT_LE(planned_memory(model, kernels).bytes, planned_memory(unplanned, kernels).bytes) << each.name;
   }
@@ -119,7 +125,7 @@ Graph tanh_chain(int count, int64_t bytes) {
 }
 
 TEST(TflmPlan, RunsElementwiseOperatorsInPlace) {
-  tflite::Model model = lowered(tanh_chain(3, 8192));
+  tflite::Model model = planned(tanh_chain(3, 8192));
   EXPECT_EQ(planned_memory(model, KernelSet::reference).bytes, 8192);
   model.metadata.clear();
   EXPECT_EQ(planned_memory(model, KernelSet::reference).bytes, 2 * 8192);
@@ -130,7 +136,7 @@ TEST(TflmArena, HoldsWhatTflmUsedOnACortexM4) {
   for (const auto& [name, used] : {std::pair{"lstm_int8_tflm.tflite", 1492}, {"svdf_int16_tflm.tflite", 612}}) {
     Diagnostics diagnostics;
     const Graph graph = import_tflite(Path("tests/import_tflite/data") / name, {}, diagnostics);
-    EXPECT_THAT(arena_sizes(lowered(graph)).reference, AllOf(testing::Ge(used), testing::Le(used + 1024))) << name;
+    EXPECT_THAT(arena_sizes(planned(graph)).reference, AllOf(testing::Ge(used), testing::Le(used + 1024))) << name;
   }
 }
 
@@ -152,8 +158,9 @@ TEST(TflmBundle, RegistersExactlyWhatIsNeeded) {
   const tflite::Model model = lowered(graph);
   const std::vector<OutputFile> files = bundle(graph, model, "net");
   ASSERT_EQ(files.size(), 3U);
-  EXPECT_THAT(files[0].bytes, AllOf(HasSubstr("#define NET_RESOLVER_CAPACITY 2\n"),
-                                    HasSubstr(fmt::format("kModelBytes = {};", tflite::write_model(model).size()))));
+  EXPECT_THAT(files[0].bytes,
+              AllOf(HasSubstr("#define NET_RESOLVER_CAPACITY 2\n"),
+                    HasSubstr(fmt::format("kModelBytes = {};", tflite::write_model(planned(graph)).size()))));
   EXPECT_THAT(files[1].bytes,
               HasSubstr("{\n  TF_LITE_ENSURE_STATUS(resolver.AddDequantize());\n"
                         "  TF_LITE_ENSURE_STATUS(resolver.AddSoftmax(tflite::Register_SOFTMAX_INT8()));\n  return"));

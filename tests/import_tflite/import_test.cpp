@@ -40,14 +40,18 @@ void expect_recording(const Graph& graph, const std::string& name) {
   // Asymmetric weights are computed in float, so a tie may round the other way.
   const float tolerance = name == "asymmetric_uint8" ? 1 : 2e-5F;
   Interpreter interpreter(graph);
-  for (int step = 0; step < 3; ++step) {
+  while (position < recording.size()) {
     const std::vector<Tensor> outputs = interpreter.run(std::vector{next(graph.inputs()[0].value.type())});
     for (size_t k = 0; k < outputs.size(); ++k) {
-      EXPECT_THAT(outputs[k].to_floats(), Pointwise(FloatNear(tolerance), next(outputs[k].type()).to_floats()))
-          << "output " << k;
+      const Tensor recorded = next(outputs[k].type());
+      if (recorded.type().is_float() || tolerance == 1) {
+        EXPECT_THAT(outputs[k].to_floats(), Pointwise(FloatNear(tolerance), recorded.to_floats())) << "output " << k;
+      } else {
+        EXPECT_EQ(outputs[k].to_ints(), recorded.to_ints()) << "output " << k;
+      }
     }
   }
-  EXPECT_EQ(position, recording.size());
+  EXPECT_GT(position, 0U);
 }
 
 class TfliteFixture : public testing::TestWithParam<const char*> {
@@ -75,9 +79,10 @@ TEST_P(TfliteFixture, DamageIsNeverAnInternalError) {
 
 INSTANTIATE_TEST_SUITE_P(All, TfliteFixture,
                          testing::Values("asymmetric_uint8", "control_flow", "functions", "functions_int8_tflm",
-                                         "layers_float16", "layers_int16_tflm", "layers_int8_tflm", "lstm_float_tflm",
-                                         "lstm_int16_tflm", "lstm_int8_tflm", "moves", "svdf_float_tflm",
-                                         "svdf_int16_tflm", "svdf_int8_tflm", "uint8_ports_tflm"),
+                                         "int4_tflm", "mediapipe", "sparse", "layers_float16", "layers_int16_tflm",
+                                         "layers_int8_tflm", "lstm_float_tflm", "lstm_int16_tflm", "lstm_int8_tflm",
+                                         "moves", "svdf_float_tflm", "svdf_int16_tflm", "svdf_int8_tflm",
+                                         "uint8_ports_tflm"),
                          [](const auto& each) { return std::string(each.param); });
 
 /// input -> FULLY_CONNECTED -> hidden -> RELU -> output, with the weights (1, -2).
@@ -117,9 +122,16 @@ TEST(TfliteWeights, HybridOnesBecomeFloatAndCheckWarnsOfThem) {
   model.subgraphs[0].tensors[1].type = TensorType::int4;
   model.subgraphs[0].tensors[1].quant = Quant::uniform(0.5, 0);
   EXPECT_THAT(first_output(imported(model), Tensor::from_floats({1, 2}, {4, 1})), testing::ElementsAre(5));
+  EXPECT_EQ(imported(model).nodes()[0]->inputs[1].quant().scales, std::vector{0.5F});  // so that the C stores integers
   EXPECT_EQ(messages(write_model(model)), "");
   EXPECT_THAT(messages(write_model(model), {.allow_undefined_custom_ops = true}),
               AllOf(HasSubstr("warning[hybrid-quantization]"), HasSubstr("hidden")));
+}
+
+TEST(TfliteWeights, StayInFourBits) {
+  Diagnostics diagnostics;
+  const Model lowered = tflm::lower(imported(read_model(fixture("int4_tflm.tflite"))), diagnostics);
+  EXPECT_EQ(std::ranges::count(lowered.subgraphs[0].tensors, TensorType::int4, &TensorInfo::type), 3);
 }
 
 TEST(TfliteWeights, ABiasMayNameTheAxisOfItsFilter) {

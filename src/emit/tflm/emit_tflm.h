@@ -17,9 +17,9 @@ struct ArenaSizes {
   int64_t cmsis_helium = 0;  // with CMSIS-NN, on a core with Helium
 };
 
-/// The graph in TFLM's operators, with an offline memory plan. On integers it computes the evaluator's bytes.
+/// The graph in TFLM's operators. On integers it computes the evaluator's bytes.
 /// The graph has no int64 tensors. Adds an error for each node that TFLM cannot run, then throws AlreadyReported.
-/// tflite::write_model() gives the file.
+/// tflite::write_model() gives the file. It has no offline memory plan, which a tool that rewrites it would spoil.
 tflite::Model lower(const Graph& graph, Diagnostics& diagnostics);
 
 // These take a model from lower().
@@ -27,7 +27,8 @@ ArenaSizes arena_sizes(const tflite::Model& model);
 /// The resource variables that the interpreter must be given room for.
 int64_t variable_count(const tflite::Model& model);
 
-/// The files of the `tflm/` folder, with paths relative to it. `model` is lower(graph); `name` is a C identifier.
-std::vector<OutputFile> bundle(const Graph& graph, const tflite::Model& model, const std::string& name);
+/// The files of the `tflm/` folder, with paths relative to it. `lowered` is lower(graph); `name` is a C identifier.
+/// The model in them has an offline memory plan.
+std::vector<OutputFile> bundle(const Graph& graph, const tflite::Model& lowered, const std::string& name);
 
 }  // namespace firn::tflm

@@ -3,7 +3,6 @@
 
 #include "emit/tflm/emit_tflm.h"
 #include "emit/tflm/legalize/legalize.h"
-#include "emit/tflm/memory/offline_plan.h"
 #include "emit/tflm/operators.h"
 #include "formats/tflite/tflm_kernels.h"
 #include "ops/softmax.h"
@@ -167,7 +166,6 @@ tflite::Model lower(const Graph& graph, Diagnostics& diagnostics) {
   for (Diagnostic& problem : tflite::tflm_problems(model)) diagnostics.add(problem.help(std::string(kUseTheC)));
   const auto is_error = [](const Diagnostic& message) { return message.severity == Severity::error; };
   if (std::ranges::any_of(std::span(diagnostics.all()).subspan(reported), is_error)) throw AlreadyReported();
-  add_offline_plan(model);
   return model;
 }
 

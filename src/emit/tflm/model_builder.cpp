@@ -41,17 +41,31 @@ size_t ModelBuilder::buffer(std::string_view bytes) {
   return model_.buffers.size() - 1;
 }
 
-int32_t ModelBuilder::constant(const Tensor& data) {
-  const size_t bytes = buffer(data.bytes());
-  const tflite::TensorInfo wanted = tensor_info(data.type(), "");
-  for (auto [known, end] = constants_.equal_range(bytes); known != end; ++known) {
+int32_t ModelBuilder::constant(tflite::TensorInfo wanted, std::string_view bytes) {
+  wanted.buffer = buffer(bytes);
+  for (auto [known, end] = constants_.equal_range(wanted.buffer); known != end; ++known) {
     const tflite::TensorInfo& info = subgraph().tensors[known->second];
     if (info.type == wanted.type && info.shape == wanted.shape && info.quant == wanted.quant) return known->second;
   }
-  const int32_t index = tensor(data.type());
-  subgraph().tensors[index].buffer = bytes;
-  constants_.emplace(bytes, index);
+  const auto index = static_cast<int32_t>(subgraph().tensors.size());
+  constants_.emplace(wanted.buffer, index);
+  subgraph().tensors.push_back(std::move(wanted));
   return index;
+}
+
+int32_t ModelBuilder::constant(const Tensor& data) { return constant(tensor_info(data.type(), ""), data.bytes()); }
+
+int32_t ModelBuilder::int4_constant(const Tensor& data) {
+  std::string packed((data.count() + 1) / 2, '\0');
+  size_t index = 0;
+  for (const int8_t value : data.data<int8_t>()) {
+    if (value < -8 || value > 7) throw internal_error("the 4-bit weight {} is out of range", value);
+    packed[index / 2] = static_cast<char>(packed[index / 2] | (value & 15) << 4 * (index % 2));
+    ++index;
+  }
+  tflite::TensorInfo info = tensor_info(data.type(), "");
+  info.type = tflite::TensorType::int4;
+  return constant(std::move(info), packed);
 }
 
 int32_t ModelBuilder::int32_constant(Shape shape, const std::vector<int64_t>& values) {
@@ -67,7 +81,7 @@ tflite::Operator& ModelBuilder::add(tflite::Builtin code, TensorIndices inputs, 
 void ModelBuilder::add_reshape(int32_t input, int32_t output) {
   // As an option rather than an operand, the shape costs no tensor in RAM.
   const Shape& shape = subgraph().tensors[output].shape;
-  add(tflite::Builtin::RESHAPE, {input}, {output}, {.list = {shape.begin(), shape.end()}});
+  add(tflite::Builtin::RESHAPE, {input}, {output}, {.shape = {shape.begin(), shape.end()}});
 }
 
 tflite::Model ModelBuilder::finish() {

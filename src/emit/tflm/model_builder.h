@@ -24,6 +24,8 @@ class ModelBuilder {
   int32_t resource();
   /// Equal constants are one tensor, and equal bytes one buffer.
   int32_t constant(const Tensor& data);
+  /// An int8 constant of four bits, two values to a byte.
+  int32_t int4_constant(const Tensor& data);
   int32_t int32_constant(Shape shape, const std::vector<int64_t>& values);
   int32_t int32_list(const std::vector<int64_t>& values) { return int32_constant({std::ssize(values)}, values); }
 
@@ -36,6 +38,7 @@ class ModelBuilder {
 
  private:
   size_t buffer(std::string_view bytes);
+  int32_t constant(tflite::TensorInfo wanted, std::string_view bytes);
 
   tflite::Model model_;
   Origin origin_;

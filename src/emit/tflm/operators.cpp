@@ -64,6 +64,8 @@ class OperatorWriter {
     return result;
   }
 
+  int32_t weights() { return has_int4_weights(node_) ? out_.int4_constant(*node_.inputs[1].constant()) : in(1); }
+
   /// The kernels check that the bias has the scale which the IR takes for granted.
   int32_t bias(size_t index = 2, size_t weights = 1, size_t data = 0) {
     const Tensor& bias = *node_.inputs[index].constant();
@@ -88,12 +90,12 @@ class OperatorWriter {
             .size_y = narrow(window.y.size)};
   }
 
-  void write(const ops::Conv& op) { add({in(0), in(1), bias()}, window_options(op.window, op.activation)); }
+  void write(const ops::Conv& op) { add({in(0), weights(), bias()}, window_options(op.window, op.activation)); }
 
   void write(const ops::DepthwiseConv& op) {
     tflite::Options options = window_options(op.window, op.activation);
     options.depth_multiplier = narrow(node_.output().size(3) / node_.inputs[0].size(3));
-    add({in(0), in(1), bias()}, options);
+    add({in(0), weights(), bias()}, options);
   }
 
   void write(const ops::TransposeConv& op) {
@@ -103,7 +105,8 @@ class OperatorWriter {
   void write(const ops::Pool& op) { add(inputs(), window_options(op.window, op.activation)); }
 
   void write(const ops::Dense& op) {
-    add({in(0), in(1), bias()}, {.activation = activation_code(op.activation), .keep_axes = input_type().rank() != 2});
+    add({in(0), weights(), bias()},
+        {.activation = activation_code(op.activation), .keep_axes = input_type().rank() != 2});
   }
 
   void write(const ops::IntegerLstm& op) {
@@ -127,7 +130,7 @@ class OperatorWriter {
   void write(const ops::IntegerSvdf& op) {
     constexpr size_t kMemory = ops::IntegerSvdf::kMemory;
     add({in(0), in(1), in(2), bias(3, 2, kMemory), in(kMemory)},
-        {.activation = tflite::kRelu, .count = narrow(op.rank)});
+        {.activation = tflite::kRelu, .filters_per_unit = narrow(op.rank)});
   }
 
   void write(const ops::MatMul& op) { add(inputs(), {.transpose_b = op.transpose_b}); }

@@ -82,10 +82,13 @@ int32_t version_of_options(const tflite::Subgraph& graph, const tflite::Operator
     case BROADCAST_TO:
       return 2;  // there never was a version 1
     case CONV_2D:
+      if (input(1).type == tflite::TensorType::int4) return 7;
       return input(0).shape[3] != input(1).shape[3] ? 6 : 1;
     case DEPTHWISE_CONV_2D:
+      if (input(1).type == tflite::TensorType::int4) return 7;
       return options.dilation_x != 1 || options.dilation_y != 1 ? 2 : 1;
     case FULLY_CONNECTED:
+      if (input(1).type == tflite::TensorType::int4) return 10;
       return options.keep_axes != 0 ? 5 : 1;
     case RESIZE_BILINEAR:
       return options.half_pixel != 0 ? 3 : 1;

@@ -10,9 +10,9 @@ constexpr std::pair<Builtin, std::string_view> kBuiltinNames[] = {
 };
 
 constexpr std::pair<DType, TensorType> kSharedTypes[] = {
-    {DType::f32, TensorType::float32},     {DType::i8, TensorType::int8},   {DType::u8, TensorType::uint8},
-    {DType::i16, TensorType::int16},       {DType::i32, TensorType::int32}, {DType::i64, TensorType::int64},
-    {DType::boolean, TensorType::boolean},
+    {DType::f32, TensorType::float32},     {DType::i8, TensorType::int8},    {DType::u8, TensorType::uint8},
+    {DType::i16, TensorType::int16},       {DType::i32, TensorType::int32},  {DType::i64, TensorType::int64},
+    {DType::boolean, TensorType::boolean}, {DType::u32, TensorType::uint32}, {DType::u64, TensorType::uint64},
 };
 
 }  // namespace
@@ -32,8 +32,9 @@ std::vector<std::string> builtin_names() {
 
 std::string to_string(TensorType type) {
   static constexpr const char* kNames[] = {
-      "float32", "float16",    "int32",  "uint8",    "int64",   "string", "bool",   "int16", "complex64", "int8",
-      "float64", "complex128", "uint64", "resource", "variant", "uint32", "uint16", "int4",  "bfloat16"};
+      "float32",   "float16", "int32",    "uint8",      "int64",  "string",        "bool",         "int16",
+      "complex64", "int8",    "float64",  "complex128", "uint64", "resource",      "variant",      "uint32",
+      "uint16",    "int4",    "bfloat16", "int2",       "uint4",  "float8 (e4m3)", "float8 (e5m2)"};
   const auto index = static_cast<size_t>(type);
   return index < std::size(kNames) ? kNames[index] : fmt::format("type {}", index);
 }

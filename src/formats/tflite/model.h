@@ -53,6 +53,20 @@ TensorType tensor_type(DType dtype);
 /// The IR's type with the same bytes, if there is one.
 std::optional<DType> dtype_of(TensorType type);
 
+/// One axis of a sparse tensor, or of its blocks.
+struct SparseLevel {
+  bool is_compressed = false;
+  int32_t size = 0;               // unless compressed
+  std::vector<int32_t> segments;  // for each entry of the level above, where its indices start; then their end
+  std::vector<int32_t> indices;
+};
+
+struct Sparsity {
+  std::vector<int32_t> order;       // of the axes in storage; those of a block come after the tensor's own
+  std::vector<int32_t> block_axes;  // the tensor's axis for each axis of a block
+  std::vector<SparseLevel> levels;  // in that order
+};
+
 struct TensorInfo {
   std::string name;
   TensorType type = TensorType::float32;
@@ -60,9 +74,10 @@ struct TensorInfo {
   Quant quant;        // as many zero points as scales, but otherwise unchecked
   size_t buffer = 0;  // a tensor whose buffer is not empty is a constant
   bool is_variable = false;
-  Shape open_shape;          // -1 where a size may change; empty if none may
-  bool is_encoded = false;   // sparse, or quantized by blocks
-  bool is_external = false;  // its bytes stand after the FlatBuffer
+  Shape open_shape;                  // -1 where a size may change; empty if none may
+  std::optional<Sparsity> sparsity;  // read, but never written
+  bool is_blockwise = false;         // it has a scale for each block of values
+  bool is_external = false;          // its bytes stand after the FlatBuffer
 
   [[nodiscard]] int64_t rank() const { return static_cast<int64_t>(shape.size()); }
 };
@@ -89,12 +104,18 @@ struct Options {
   int32_t size_x = 0;
   int32_t size_y = 0;
   int32_t depth_multiplier = 0;
+  int32_t bias_type = 0;  // a TensorType: what a 16-bit layer without a bias sums in
   // Axes and counts.
   int32_t axis = 0;
-  int32_t count = 0;  // of parts; a block's size; SVDF's rank; LRN's radius; FAKE_QUANT's bits
+  int32_t parts = 0;
+  int32_t block_size = 0;
+  int32_t filters_per_unit = 0;  // SVDF's rank
+  int32_t radius = 0;
+  int32_t bits = 0;
   int32_t batch_axes = 0;
   int32_t keep_axes = 0;
-  std::vector<int32_t> list;  // RESHAPE's shape; SQUEEZE's axes
+  std::vector<int32_t> shape;
+  std::vector<int32_t> axes;
   // STRIDED_SLICE.
   int32_t begin_mask = 0;
   int32_t end_mask = 0;

@@ -115,14 +115,38 @@ class FileReader {
     return result;
   }
 
+  template <typename List>
+  std::vector<int32_t> widened(const void* source) {
+    const auto values = list(static_cast<const List*>(source)->values());
+    return {values.begin(), values.end()};
+  }
+
+  std::vector<int32_t> index_list(wire::IndexList kind, const void* source) {
+    if (source == nullptr) return {};
+    if (kind == wire::IndexList_Int32List) return widened<wire::Int32List>(source);
+    if (kind == wire::IndexList_Uint16List) return widened<wire::Uint16List>(source);
+    if (kind == wire::IndexList_Uint8List) return widened<wire::Uint8List>(source);
+    return {};
+  }
+
+  Sparsity sparsity(const wire::Sparsity& source) {
+    Sparsity result{list(source.order()), list(source.block_axes())};
+    spend(length_of(source.levels()) * sizeof(SparseLevel));
+    for (uint32_t i = 0; i < length_of(source.levels()); ++i) {
+      const wire::SparseLevel& level = *source.levels()->Get(i);
+      result.levels.push_back({level.is_compressed(), level.size(), index_list(level.segments_type(), level.segments()),
+                               index_list(level.indices_type(), level.indices())});
+    }
+    return result;
+  }
+
   TensorInfo tensor(const wire::Tensor& source) {
     TensorInfo info{.name = text(source.name()),
                     .type = static_cast<TensorType>(source.type()),
                     .shape = shape(source.shape()),
                     .buffer = source.buffer(),
                     .is_variable = source.is_variable(),
-                    .open_shape = shape(source.open_shape()),
-                    .is_encoded = source.sparsity() != nullptr};
+                    .open_shape = shape(source.open_shape())};
     try {
       if (info.buffer != 0 && info.buffer >= length_of(file_->buffers())) {
         throw damaged("buffer {} does not exist", info.buffer);
@@ -131,8 +155,9 @@ class FileReader {
       if (info.open_shape == info.shape || info.open_shape.size() != info.shape.size()) info.open_shape.clear();
       if (const wire::Scaling* scaling = source.scaling()) {
         info.quant = quant(*scaling);
-        info.is_encoded |= scaling->scheme() != 0;
+        info.is_blockwise = scaling->scheme() != 0;
       }
+      if (source.sparsity() != nullptr) info.sparsity = sparsity(*source.sparsity());
     } catch (Diagnostic& problem) {
       throw problem.at(fmt::format("tensor \"{}\"", info.name));
     }
@@ -157,7 +182,8 @@ class FileReader {
   Options options(const wire::Operator& source, Builtin code) {
     Options result;
     const OptionsLayout* layout = options_layout(code);
-    if (layout == nullptr || source.options() == nullptr || source.options_tag() != layout->tag) return result;
+    if (layout == nullptr || source.options() == nullptr || OptionsTable{source.options_tag()} != layout->table)
+      return result;
     const auto& table = *reinterpret_cast<const flatbuffers::Table*>(source.options());
     flatbuffers::voffset_t id = 0;
     for (const OptionField& field : layout->fields) {

@@ -44,7 +44,7 @@ class KernelRules {
     if (tensor.rank() > kernel.max_rank) {
       throw error("tflm-rank", "TFLM's {} takes at most {} axes, not {}", op_.kind(), kernel.max_rank, tensor.rank());
     }
-    if (tensor.is_encoded || tensor.is_external) {
+    if (tensor.sparsity || tensor.is_blockwise || tensor.is_external) {
       throw error("tflm-weights", "TFLM would misread \"{}\", which is {}", tensor.name,
                   tensor.is_external ? "stored after the FlatBuffer" : "sparse or quantized by blocks");
     }

@@ -106,8 +106,9 @@ class FileWriter {
     const auto table = layout != nullptr ? options(op.options, *layout) : 0;
     const auto custom = op.custom_options ? byte_vector(*op.custom_options) : 0;
     const auto intermediates = op.intermediates.empty() ? 0 : out_.CreateVector(op.intermediates);
-    return wire::CreateOperator(out_, index, inputs, outputs, layout != nullptr ? layout->tag : 0, table, custom,
-                                intermediates);
+    return wire::CreateOperator(out_, index, inputs, outputs,
+                                static_cast<uint8_t>(layout != nullptr ? layout->table : OptionsTable::none), table,
+                                custom, intermediates);
   }
 
   Offset<wire::Subgraph> subgraph(const Subgraph& graph) {

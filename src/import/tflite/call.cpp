@@ -63,7 +63,7 @@ ops::Activation Call::activation() const {
     case kRelu6:
       return ops::Activation::relu6;
     default:
-      throw unsupported_form(fmt::format("the fused activation {}", options.activation));
+      throw unsupported_form(fmt::format("the fused activation {}", options.activation == kTanh ? "TANH" : "SIGN_BIT"));
   }
 }
 
@@ -83,13 +83,14 @@ Diagnostic unsupported_form(std::string_view what) {
   return error(kUnsupported, "{} is not supported", what).help("change this layer and convert the model again");
 }
 
-const Handler* find_handler(Builtin code) {
+const Handler* find_handler(const OperatorKey& key) {
   static const Handlers handlers = [] {
     Handlers all;
-    for (const auto add : {add_elementwise, add_indexing, add_layers, add_movement, add_recurrent}) add(all);
+    for (const auto add : {add_elementwise, add_indexing, add_layers, add_mediapipe, add_movement, add_recurrent})
+      add(all);
     return all;
   }();
-  const auto found = handlers.find(code);
+  const auto found = handlers.find(key);
   return found != handlers.end() ? &found->second : nullptr;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <variant>
 
 #include "import/tflite/tensors.h"
 #include "ops/build.h"
@@ -67,16 +68,19 @@ Diagnostic malformed(fmt::format_string<Args...> format, Args&&... args) {
 Diagnostic unsupported_form(std::string_view what);
 
 using Handler = std::function<Values(Call&)>;
-using Handlers = std::map<Builtin, Handler>;
+/// A builtin operator, or the name of a custom one.
+using OperatorKey = std::variant<Builtin, std::string>;
+using Handlers = std::map<OperatorKey, Handler>;
 
 // Each file of operators adds its own.
 void add_elementwise(Handlers& handlers);
 void add_indexing(Handlers& handlers);
 void add_layers(Handlers& handlers);
+void add_mediapipe(Handlers& handlers);
 void add_movement(Handlers& handlers);
 void add_recurrent(Handlers& handlers);
 
 /// Null if firn cannot import the operator.
-const Handler* find_handler(Builtin code);
+const Handler* find_handler(const OperatorKey& key);
 
 }  // namespace firn::tflite

@@ -8,6 +8,17 @@
 #include "support/limits.h"
 
 namespace firn::tflite {
+namespace {
+
+bool takes_tensor(const Operator& op, const TensorInfo& tensor) {
+  const bool is_unsigned = tensor.type == TensorType::uint32 || tensor.type == TensorType::uint64;
+  if (is_unsigned && op.code == Builtin::CAST) {
+    return tensor.type == TensorType::uint32;  // TFLM casts no uint64
+  }
+  return is_unsigned ? op.code == Builtin::RESHAPE || op.code == Builtin::SQUEEZE : is_representable(tensor);
+}
+
+}  // namespace
 
 SubgraphImporter::SubgraphImporter(ImportContext& context, size_t index, int64_t depth)
     : context_(context),
@@ -84,14 +95,13 @@ void SubgraphImporter::import_operator(const Operator& op) {
   std::string kind = op.kind();
   for (const auto* tensors : {&op.inputs, &op.outputs}) {
     for (const int32_t index : *tensors) {
-      if (index == kNoTensor || is_representable(graph_.tensors[index])) continue;
+      if (index == kNoTensor || takes_tensor(op, graph_.tensors[index])) continue;
       const TensorInfo& tensor = graph_.tensors[index];
-      kind = fmt::format("{} on {}", op.kind(),
-                         tensor.is_encoded ? "sparse or blockwise weights" : to_string(tensor.type));
+      kind = fmt::format("{} on {}", op.kind(), tensor.is_blockwise ? "blockwise weights" : to_string(tensor.type));
     }
   }
   if (const Handler* handler = find_handler(op.code); handler != nullptr && kind == op.kind()) {
-    return import_builtin(op, *handler);
+    return import_with(op, *handler);
   }
   context_.unsupported[kind].push_back(op.origin);
   import_opaque(op);
@@ -100,6 +110,7 @@ void SubgraphImporter::import_operator(const Operator& op) {
 void SubgraphImporter::import_custom(const Operator& op) {
   const auto definition = custom::find_definition(context_.options.custom_ops, op.custom_name);
   if (!definition) {
+    if (const Handler* handler = find_handler(op.custom_name)) return import_with(op, *handler);
     context_.unsupported[op.custom_name].push_back(op.origin);
     return import_opaque(op);
   }
@@ -141,7 +152,7 @@ Call SubgraphImporter::call_for(const Operator& op) {
   return call;
 }
 
-void SubgraphImporter::import_builtin(const Operator& op, const Handler& handler) {
+void SubgraphImporter::import_with(const Operator& op, const Handler& handler) {
   Call call = call_for(op);
   const Values results = handler(call);
   if (results.size() != op.outputs.size())
@@ -181,7 +192,7 @@ Value SubgraphImporter::value_in(int32_t tensor) {
   if (!is_representable(info))
     throw unsupported_form(fmt::format("the {} tensor \"{}\"", to_string(info.type), info.name));
   if (info.is_variable) return read_variable(variable_tensor_name(tensor), cleared_variable(type_of(info)));
-  if (!context_.model.is_constant(info) && type_of(info).count() != 0) {
+  if (!context_.model.is_constant(info) && !info.sparsity && type_of(info).count() != 0) {
     const bool is_input = std::ranges::find(graph_.inputs, tensor) != graph_.inputs.end();
     throw error("undefined-tensor", "the tensor \"{}\" is read, but nothing has written it", info.name)
         .help(is_input ? "add it to --inputs" : "the file is inconsistent; convert the model again");

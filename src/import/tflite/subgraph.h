@@ -48,7 +48,7 @@ class SubgraphImporter {
   [[nodiscard]] std::vector<bool> needed_operators(const std::vector<int32_t>& results) const;
   void import_or_report(const Operator& op);
   void import_operator(const Operator& op);
-  void import_builtin(const Operator& op, const Handler& handler);
+  void import_with(const Operator& op, const Handler& handler);
   void import_custom(const Operator& op);
   void import_opaque(const Operator& op);
   Call call_for(const Operator& op);

@@ -7,6 +7,7 @@
 #include <limits>
 #include <numeric>
 
+#include "import/tflite/sparse.h"
 #include "ops/build.h"
 #include "support/float16.h"
 
@@ -23,8 +24,7 @@ DType nearest_dtype(TensorType type) {
   if (is_float_type(type)) return DType::f32;
   if (type == int4) return DType::i8;
   if (type == uint16) return DType::i16;
-  if (type == uint32) return DType::i32;
-  if (type == uint64 || type == complex64) return DType::i64;
+  if (type == complex64) return DType::i64;
   return dtype_of(type).value_or(DType::u8);
 }
 
@@ -37,6 +37,7 @@ Quant usable_quant(const TensorInfo& tensor, DType dtype) {
   std::ranges::replace(quant.scales, 0.0F, std::numeric_limits<float>::min());
   // Biases that name the channel axis of their filter.
   if (tensor.rank() == 1) quant.axis = 0;
+  if (tensor.type == TensorType::int4) quant.bits = 4;
   return quant;
 }
 
@@ -58,10 +59,35 @@ int64_t stored_bytes(TensorType stored, const Type& type) {
   return stored == float64 ? 8 * type.count() : type.bytes();
 }
 
+/// The values that the tensor's buffer holds, as `type`.
+Tensor decoded(const Model& model, const TensorInfo& tensor, const Type& type) {
+  const std::string_view bytes = model.data(tensor);
+  const int64_t needed = stored_bytes(tensor.type, type);
+  if (std::ssize(bytes) < needed) {
+    throw error("bad-tflite", "the tensor \"{}\" of shape {} needs {} bytes, but has {}", tensor.name,
+                to_string(tensor.shape), needed, bytes.size())
+        .help("the file is damaged; copy or convert it again");
+  }
+  if (dtype_of(tensor.type)) return Tensor::from_bytes(type, bytes.substr(0, needed));
+  Tensor result(type);
+  size_t index = 0;
+  if (tensor.type == TensorType::int4) {
+    for (int8_t& value : result.mutable_data<int8_t>()) {
+      const int nibble = (static_cast<uint8_t>(bytes[index / 2]) >> (4 * (index % 2))) & 15;
+      value = static_cast<int8_t>((nibble ^ 8) - 8);
+      ++index;
+    }
+  } else {
+    for (float& value : result.mutable_data<float>()) value = float_at(bytes, tensor.type, index++);
+  }
+  return result;
+}
+
 }  // namespace
 
 bool is_representable(const TensorInfo& tensor) {
-  return !tensor.is_encoded && (dtype_of(tensor.type) || is_float_type(tensor.type) || tensor.type == TensorType::int4);
+  return !tensor.is_blockwise &&
+         (dtype_of(tensor.type) || is_float_type(tensor.type) || tensor.type == TensorType::int4);
 }
 
 Type type_of(const TensorInfo& tensor) {
@@ -77,25 +103,14 @@ Type type_of(const TensorInfo& tensor) {
 
 Tensor constant_of(const Model& model, const TensorInfo& tensor) {
   const Type type = type_of(tensor);
-  const std::string_view bytes = model.data(tensor);
-  const int64_t needed = stored_bytes(tensor.type, type);
-  if (std::ssize(bytes) < needed) {
-    throw error("bad-tflite", "the tensor \"{}\" of shape {} needs {} bytes, but has {}", tensor.name,
-                to_string(type.shape), needed, bytes.size())
-        .help("the file is damaged; copy or convert it again");
-  }
-  if (dtype_of(tensor.type)) return Tensor::from_bytes(type, bytes.substr(0, needed));
+  if (!tensor.sparsity) return decoded(model, tensor, type);
+  const std::vector<int64_t> positions = sparse_positions(*tensor.sparsity, type.shape);
+  const Tensor values = decoded(model, tensor, {type.dtype, {std::ssize(positions)}});
   Tensor result(type);
-  size_t index = 0;
-  if (tensor.type == TensorType::int4) {
-    for (int8_t& value : result.mutable_data<int8_t>()) {
-      const int nibble = (static_cast<uint8_t>(bytes[index / 2]) >> (4 * (index % 2))) & 15;
-      value = static_cast<int8_t>((nibble ^ 8) - 8);
-      ++index;
-    }
-  } else {
-    for (float& value : result.mutable_data<float>()) value = float_at(bytes, tensor.type, index++);
-  }
+  char* out = result.mutable_bytes().data();
+  const int64_t width = size_of(type.dtype);
+  for (size_t i = 0; i < positions.size(); ++i)
+    std::memcpy(out + positions[i] * width, &values.bytes()[i * width], width);
   return result;
 }
 

@@ -31,6 +31,9 @@ Value mend_ranks(const Site& site);
 /// Padding that is neither SAME nor VALID.
 Value mend_windows(const Site& site);
 
+/// Whether the weights of a convolution or dense layer are written in four bits. TFLM takes those under int8 only.
+bool has_int4_weights(const Node& node);
+
 /// SAME or VALID, if either gives the node's windows. The node is a convolution or a pool.
 std::optional<int32_t> padding_mode(const Node& node);
 

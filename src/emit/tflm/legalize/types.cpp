@@ -125,13 +125,31 @@ Value mend_plain(const Site& site, Values& inputs, DType dtype) {
   return computed_in_float(site, inputs);
 }
 
+/// FULLY_CONNECTED takes int4 weights with one scale only. A convolution rounds as it would with several.
+Value as_pointwise_conv(const Site& site, const ops::Dense& dense) {
+  Builder& b = site.b;
+  const Tensor& weights = *site.inputs[1].constant();
+  const int64_t depth = weights.shape()[1];
+  const Value pixels = ops::reshape(b, site.inputs[0], {1, 1, -1, depth});
+  const Value filter = b.constant(weights.reshaped({weights.shape()[0], 1, 1, depth}));
+  const Value result = site.redo(ops::Conv{{}, 1, dense.activation}, {pixels, filter, site.inputs[2]});
+  return ops::reshape(b, result, site.result().shape);
+}
+
 }  // namespace
+
+bool has_int4_weights(const Node& node) {
+  return node.inputs[0].dtype() == DType::i8 && node.inputs[1].quant().bits == 4;
+}
 
 Value mend_types(const Site& site) {
   const Op& op = site.node.op;
   if (op.as<ops::Convert>() != nullptr) return mend_convert(site);
   if (op.as<ops::Cast>() != nullptr) return mend_cast(site);
   if (op.as<ops::Reshape>() != nullptr) return {};
+  if (const auto* dense = op.as<ops::Dense>(); dense != nullptr && has_int4_weights(site.node)) {
+    return site.inputs[1].quant().per_axis() ? as_pointwise_conv(site, *dense) : Value();
+  }
   if (op.as<ops::Lookup>() != nullptr) {
     const Value table = site.inputs[1];
     if (table.type().is_float() || table.dtype() == DType::i8) return {};

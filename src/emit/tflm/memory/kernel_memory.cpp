@@ -87,6 +87,8 @@ class MemoryModel {
     const StructSizes sizes = struct_sizes(op_.code);
     memory_ = {sizes.options, std::max(sizes.state, uses_cmsis() ? sizes.cmsis_state : 0)};
     add_buffers();
+    // The reference kernels unpack all the weights at every call.
+    if (has_int4_weights() && !uses_cmsis()) memory_.scratch.push_back(element_count(in(1).shape));
     std::erase(memory_.scratch, 0);
     return memory_;
   }
@@ -98,6 +100,7 @@ class MemoryModel {
   [[nodiscard]] bool has_helium() const { return kernels_ == KernelSet::cmsis_helium; }
   [[nodiscard]] bool is_float() const { return in(1).type == tflite::TensorType::float32; }
   [[nodiscard]] bool is_int8(size_t i) const { return in(i).type == tflite::TensorType::int8; }
+  [[nodiscard]] bool has_int4_weights() const { return op_.has_input(1) && in(1).type == tflite::TensorType::int4; }
   void add_multipliers() { memory_.tables.insert(memory_.tables.end(), 2, 4 * result().back()); }
 
   void add_buffers() {
@@ -164,10 +167,11 @@ class MemoryModel {
     const Shape& filter = in(1).shape;
     const int64_t taps = filter[1] * filter[2];
     if (!is_int8(0)) return 0;
-    if (has_helium() && input[3] == 1 && filter[3] > 1) return column_scratch(taps) + taps * filter[3];
+    if (has_helium() && !has_int4_weights() && input[3] == 1 && filter[3] > 1)
+      return column_scratch(taps) + taps * filter[3];
     if (input[3] != filter[3] || input[0] != 1 || op_.options.dilation_x != 1 || op_.options.dilation_y != 1) return 0;
     if (has_helium()) return 4 * kHeliumChannels * taps;
-    return filter[1] == 3 && filter[2] == 3 ? 0 : 2 * input[3] * taps;
+    return filter[1] == 3 && filter[2] == 3 && !has_int4_weights() ? 0 : 2 * input[3] * taps;
   }
 
   void add_transpose_conv() {
@@ -189,7 +193,7 @@ class MemoryModel {
   void add_dense() {
     const bool is_per_channel = in(1).quant.per_axis();
     if (is_per_channel) add_multipliers();
-    if (!uses_cmsis() || !is_int8(0)) return;
+    if (!uses_cmsis() || !is_int8(0) || has_int4_weights()) return;
     const bool runs_as_convolution = result().size() > 2 && in(1).shape[1] % 4 == 0;
     if (runs_as_convolution && !is_per_channel) memory_.scratch = {8 * result().back()};
     // The weights' sums. A build for size keeps them in scratch instead, which takes no more.

@@ -72,6 +72,12 @@ Values import_select(Call& call) {
   return {ops::select(call.b, condition, x, relabel(call.b, call.in(2), x.type().element()))};
 }
 
+Values import_cast(Call& call) {
+  if (call.raw(0).type().is_float() && call.declared().dtype == DType::u32)
+    throw unsupported_form("a cast from float to uint32");
+  return {ops::cast(call.b, call.raw(0), call.declared().dtype)};
+}
+
 Values import_convert(Call& call) {
   if (call.op.code == Builtin::QUANTIZE && !call.declared().is_quantized()) throw malformed("the result has no scale");
   return {ops::convert(call.b, call.raw(0), call.declared().element())};
@@ -79,7 +85,7 @@ Values import_convert(Call& call) {
 
 Values import_fake_quant(Call& call) {
   const Options& options = call.options;
-  if (options.count != 8 || options.narrow_range != 0)
+  if (options.bits != 8 || options.narrow_range != 0)
     throw unsupported_form("fake quantization to other than 256 levels");
   const float scale = (options.high - options.low) / 255;
   if (!std::isfinite(scale) || scale <= 0) throw malformed("the range {} to {} is empty", options.low, options.high);
@@ -181,7 +187,7 @@ void add_elementwise(Handlers& handlers) {
 
   handlers[ADD_N] = import_add_n;
   handlers[ARG_MAX] = handlers[ARG_MIN] = import_arg_reduce;
-  handlers[CAST] = [](Call& call) { return Values{ops::cast(call.b, call.raw(0), call.declared().dtype)}; };
+  handlers[CAST] = import_cast;
   handlers[CUMSUM] = import_cumsum;
   handlers[DEQUANTIZE] = handlers[QUANTIZE] = import_convert;
   handlers[FAKE_QUANT] = import_fake_quant;

@@ -28,13 +28,15 @@ bool has_integer_form(const Call& call, size_t input, size_t weights, size_t bia
 /// In units of input scale x weight scale, whatever the file says of the bias's own scale.
 Value bias_of(const Call& call, const Type& input, const Type& weights, size_t bias, int64_t channels) {
   const bool is_integer = input.is_quantized() && !call.uses_floats();
-  if (!call.has(bias)) {
-    const DType wide = input.dtype == DType::i16 ? DType::i64 : DType::i32;
-    return ops::filled(call.b, {channels}, 0, is_integer ? wide : DType::f32);
-  }
+  // TFLM sums in the type of the bias, which only two of its 16-bit kernels let a file narrow.
+  const bool may_narrow = call.op.code == Builtin::CONV_2D || call.op.code == Builtin::FULLY_CONNECTED;
+  const bool asks_for_int32 = call.has(bias) ? call.raw(bias).dtype() == DType::i32
+                                             : call.options.bias_type == static_cast<int32_t>(TensorType::int32);
+  const DType sums = input.dtype == DType::i16 && !(may_narrow && asks_for_int32) ? DType::i64 : DType::i32;
+  if (!call.has(bias)) return ops::filled(call.b, {channels}, 0, is_integer ? sums : DType::f32);
   const Value stored = ops::reshape(call.b, call.raw(bias), {channels});
   if (stored.type().is_float()) return stored;
-  if (is_integer) return ops::cast(call.b, stored, stored.dtype() == DType::i64 ? DType::i64 : DType::i32);
+  if (is_integer) return ops::cast(call.b, stored, sums);
   if (!input.is_quantized() || !weights.is_quantized()) throw malformed("a float layer has an integer bias");
   std::vector<float> units = weights.quant.scales;
   for (float& unit : units) unit *= input.quant.scale();
@@ -163,8 +165,19 @@ Values import_resize(Call& call) {
 Values import_local_response_norm(Call& call) {
   call.use_floats();
   const Options& options = call.options;
+<<<<<<< Updated upstream
   return {call.b.add(ops::LocalResponse{options.count, options.count, options.bias, options.alpha, options.beta},
                      {call.in(0, 4)})};
+=======
+  const Value x = call.in(0, 4);
+  const int64_t radius = std::clamp<int64_t>(options.radius, 0, x.size(3));
+  // The sums over neighbouring channels, as a convolution along a row of them.
+  const ops::Window window{.x = {.size = 2 * radius + 1, .pad_before = radius, .pad_after = radius}};
+  const Value squares = ops::reshape(b, ops::mul(b, x, x), {1, -1, x.size(3), 1});
+  const Value sums = ops::conv(b, squares, ops::filled(b, {1, 1, window.x.size, 1}, options.alpha),
+                               ops::filled(b, {1}, options.bias), window);
+  return {ops::mul(b, x, ops::binary(b, ops::Binary::Kind::pow, ops::reshape(b, sums, x.shape()), -options.beta))};
+>>>>>>> Stashed changes
 }
 
 }  // namespace
@@ -176,7 +189,9 @@ void add_layers(Handlers& handlers) {
   handlers[CONV_2D] = import_conv;
   handlers[DEPTHWISE_CONV_2D] = import_depthwise_conv;
   handlers[FULLY_CONNECTED] = import_dense;
-  handlers[L2_NORMALIZATION] = [](Call& call) { return Values{call.b.add(ops::L2Normalize{}, {call.in(0)})}; };
+  handlers[L2_NORMALIZATION] = [](Call& call) {
+    return Values{call.activated(call.b.add(ops::L2Normalize{}, {call.in(0)}))};
+  };
   handlers[L2_POOL_2D] = import_l2_pool;
   handlers[LOCAL_RESPONSE_NORMALIZATION] = import_local_response_norm;
   handlers[RESIZE_BILINEAR] = handlers[RESIZE_NEAREST_NEIGHBOR] = import_resize;

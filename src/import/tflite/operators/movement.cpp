@@ -15,18 +15,18 @@ Values import_reshape(Call& call) {
   const Value x = call.in(0);
   const Shape& declared = call.declared().shape;
   const bool has_operand = call.has(1) && call.raw(1).rank() == 1;
-  const bool has_other = has_operand ? call.raw(1).constant() != nullptr : !call.options.list.empty();
+  const bool has_other = has_operand ? call.raw(1).constant() != nullptr : !call.options.shape.empty();
   if (!has_other || (!call.is_resized && element_count(declared) == x.type().count())) {
     return {ops::reshape(call.b, x, declared)};
   }
   return {ops::reshape(
-      call.b, x, has_operand ? call.ints(1, "shape") : Shape(call.options.list.begin(), call.options.list.end()))};
+      call.b, x, has_operand ? call.ints(1, "shape") : Shape(call.options.shape.begin(), call.options.shape.end()))};
 }
 
 Values import_squeeze(Call& call) {
   const Value x = call.in(0);
-  Axes axes(call.options.list.begin(), call.options.list.end());
-  for (int64_t axis = 0; call.options.list.empty() && axis < x.rank(); ++axis) {
+  Axes axes(call.options.axes.begin(), call.options.axes.end());
+  for (int64_t axis = 0; call.options.axes.empty() && axis < x.rank(); ++axis) {
     if (x.size(axis) == 1) axes.push_back(axis);
   }
   return {ops::squeeze(call.b, x, axes)};
@@ -125,7 +125,8 @@ void add_movement(Handlers& handlers) {
   };
   handlers[BROADCAST_TO] = [](Call& c) { return Values{ops::broadcast_to(c.b, c.in(0), c.ints(1, "shape"))}; };
   handlers[CONCATENATION] = handlers[PACK] = import_join;
-  handlers[DEPTH_TO_SPACE] = [](Call& c) { return Values{ops::depth_to_space(c.b, c.in(0, 4), c.options.count)}; };
+  handlers[DENSIFY] = [](Call& c) { return Values{c.raw(0)}; };  // every constant is read dense
+  handlers[DEPTH_TO_SPACE] = [](Call& c) { return Values{ops::depth_to_space(c.b, c.in(0, 4), c.options.block_size)}; };
   handlers[EXPAND_DIMS] = [](Call& c) { return Values{ops::unsqueeze(c.b, c.in(0), {c.integer(1, "axis")})}; };
   handlers[FILL] = [](Call& c) { return Values{ops::broadcast_to(c.b, c.in(1), c.ints(0, "shape"))}; };
   handlers[MIRROR_PAD] = handlers[PAD] = handlers[PADV2] = import_pad;
@@ -135,7 +136,7 @@ void add_movement(Handlers& handlers) {
   handlers[REVERSE_V2] = import_reverse;
   handlers[SHAPE] = [](Call& c) { return list_constant(c, c.raw(0).shape()); };
   handlers[SPACE_TO_BATCH_ND] = import_space_to_batch;
-  handlers[SPACE_TO_DEPTH] = [](Call& c) { return Values{ops::space_to_depth(c.b, c.in(0, 4), c.options.count)}; };
+  handlers[SPACE_TO_DEPTH] = [](Call& c) { return Values{ops::space_to_depth(c.b, c.in(0, 4), c.options.block_size)}; };
   handlers[SPLIT] = import_split;
   handlers[SPLIT_V] = import_split_v;
   handlers[SQUEEZE] = import_squeeze;

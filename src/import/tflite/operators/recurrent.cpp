@@ -29,7 +29,17 @@ ops::GateFunction gate_function(const Call& call) {
 Value stacked_inputs(const Call& call, size_t first, size_t count) {
   Values parts;
   for (size_t i = first; i < first + count; ++i) parts.push_back(call.in(i));
-  return ops::concat(call.b, parts, 0);
+  const Value stacked = ops::concat(call.b, parts, 0);
+  // Hybrid gates each have a scale of their own, which becomes that of their rows.
+  Quant grid;
+  for (const Value part : parts) {
+    if (part.quant().empty() || part.quant().axis != 0) return stacked;
+    for (int64_t row = 0; row < part.size(0); ++row) {
+      grid.scales.push_back(part.quant().scale(row));
+      grid.zero_points.push_back(part.quant().zero_point(row));
+    }
+  }
+  return call.b.constant(stacked.constant()->viewed_as({DType::f32, stacked.shape(), grid}));
 }
 
 Values import_float_lstm(Call& call) {
@@ -99,7 +109,7 @@ Values import_integer_svdf(Call& call) {
           ? constant_input(call, 3)
           : ops::filled(call.b, {call.declared().count() / std::max<int64_t>(call.in(0, 2).size(0), 1)}, 0, DType::i32);
   const Values results =
-      call.b.add_many(ops::IntegerSvdf{call.options.count, call.element().quant},
+      call.b.add_many(ops::IntegerSvdf{call.options.filters_per_unit, call.element().quant},
                       {call.in(0), constant_input(call, 1), constant_input(call, 2), bias, call.in(4)});
   call.updates = {{4, results[1]}};
   return {results[0]};
@@ -117,7 +127,8 @@ Values import_svdf(Call& call) {
   const Value old = ops::reshape(b, call.in(4), {batch, responses.size(1), length});
   const Value memory = ops::concat(b, {ops::slice(b, old, 2, 1, length), responses}, 2);
   call.updates = {{4, ops::reshape(b, memory, call.raw(4).shape())}};
-  const Value terms = ops::reshape(b, ops::mul(b, memory, time_weights), {batch, -1, call.options.count * length});
+  const Value terms =
+      ops::reshape(b, ops::mul(b, memory, time_weights), {batch, -1, call.options.filters_per_unit * length});
   const Value sums = ops::reduce(b, ops::Reduce::Kind::sum, terms, {2}, false);
   return {call.activated(call.has(3) ? ops::add(b, sums, call.in(3)) : sums)};
 }
