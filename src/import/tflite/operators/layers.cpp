@@ -165,19 +165,8 @@ Values import_resize(Call& call) {
 Values import_local_response_norm(Call& call) {
   call.use_floats();
   const Options& options = call.options;
-<<<<<<< Updated upstream
-  return {call.b.add(ops::LocalResponse{options.count, options.count, options.bias, options.alpha, options.beta},
+  return {call.b.add(ops::LocalResponse{options.radius, options.radius, options.bias, options.alpha, options.beta},
                      {call.in(0, 4)})};
-=======
-  const Value x = call.in(0, 4);
-  const int64_t radius = std::clamp<int64_t>(options.radius, 0, x.size(3));
-  // The sums over neighbouring channels, as a convolution along a row of them.
-  const ops::Window window{.x = {.size = 2 * radius + 1, .pad_before = radius, .pad_after = radius}};
-  const Value squares = ops::reshape(b, ops::mul(b, x, x), {1, -1, x.size(3), 1});
-  const Value sums = ops::conv(b, squares, ops::filled(b, {1, 1, window.x.size, 1}, options.alpha),
-                               ops::filled(b, {1}, options.bias), window);
-  return {ops::mul(b, x, ops::binary(b, ops::Binary::Kind::pow, ops::reshape(b, sums, x.shape()), -options.beta))};
->>>>>>> Stashed changes
 }
 
 }  // namespace
