@@ -57,6 +57,7 @@ struct Kernel {
   /// read for the last time, as in `out[i] = f(in[i])`. With n, the inputs of that item or row and of the n - 1
   /// before it may still be read. The pointers of a kernel that allows overlap must not be `restrict`.
   int64_t write_lead = kNoOverlap;
+  bool updates_in_place = false;  // with Whole access: an output may lie exactly on an input of its own type
   int64_t scratch_bytes = 0;
   int64_t overread_bytes = 0;  // read past the end of an input, and ignored
   int64_t stack_bytes = 128;   // an upper bound when optimized, library functions included
@@ -71,9 +72,10 @@ struct Kernel {
 
 struct Context {
   const Target* target = &targets().front();
-  bool tuned = true;        // whether the target's own families make offers
-  bool save_flash = false;  // a flash budget is tight: prefer short and shared code
-  bool reserve_r9 = false;  // the firmware keeps its own value in that register
+  bool tuned = true;          // whether the target's own families make offers
+  bool save_flash = false;    // a flash budget is tight: prefer short and shared code
+  bool reserve_r9 = false;    // the firmware keeps its own value in that register
+  bool rounds_floats = true;  // floats may become integers, whose bytes need the library's own exp and tanh
   /// For tests: the index of the offer to take, in place of the cheapest.
   std::function<size_t(const std::vector<Kernel>& offers)> choose;
 

@@ -162,6 +162,15 @@ std::string Module::function(const Code& code) {
   return name;
 }
 
+std::string Module::generated(std::string_view kind, const std::string& text, int64_t code_bytes) {
+  std::string& name = functions_[text];
+  if (!name.empty()) return name;
+  name = fmt::format("firn_{}_{}", kind, functions_.size());
+  code_ += fmt::format("FIRN_KERNEL void {}{}\n", name, text);
+  compiled_bytes_ += code_bytes;
+  return name;
+}
+
 std::string Module::define(std::string_view type, std::string_view suffix, std::string items, int64_t bytes) {
   const auto [entry, is_new] = constants_.try_emplace(Contents(type, std::move(items)));
   std::string& name = entry->second;

@@ -45,6 +45,8 @@ class Module {
   std::string function(std::string_view path, const Bindings& macros = {}, int64_t code_bytes = 0);
   /// Adds a generated function, unless an equal one is there, and returns its name.
   std::string function(const Code& code);
+  /// Likewise for a `void` function in C. `text` starts with its parameters.
+  std::string generated(std::string_view kind, const std::string& text, int64_t code_bytes);
   /// Adds the header codegen/`path`.
   void include(std::string_view path);
   /// Adds C text as it is, such as a custom operator's kernel.

@@ -1,9 +1,8 @@
-// TFLM's integer LSTM and SVDF. They stay whole, since no chain of other operators rounds as they do.
+// TFLM's integer LSTM and SVDF. A .tflite gets TFLM's own operators; the expansions round exactly as those do, and
+// hand their products to the kernels of dense layers.
 #pragma once
 
-#include <array>
-
-#include "ir/op.h"
+#include "ir/builder.h"
 #include "ops/fixed_point.h"
 
 namespace firn::ops {
@@ -13,6 +12,7 @@ namespace firn::ops {
 /// both int8 or int16, and the cell is int16. Weights and biases are constants, typed as for Dense, with one scale.
 struct IntegerLstm {
   static constexpr std::string_view kName = "integer_lstm";
+  static constexpr Traits kTraits{};
   static constexpr size_t kGates = 4;
   static constexpr size_t kInputWeights = 1;
   static constexpr size_t kRecurrentWeights = 5;
@@ -23,21 +23,9 @@ struct IntegerLstm {
   bool time_major = false;  // the input is [steps, batch, K], not [batch, steps, K]
   float cell_clip = 0;      // bounds the cell state if positive
 
-  /// The gates' sums are in units of 2^-12, and their activations in units of 2^-15.
-  struct Scaling {
-    std::array<Multiplier, kGates> input;
-    std::array<Multiplier, kGates> recurrent;
-    Multiplier kept;    // forget gate x cell, to the cell's scale
-    Multiplier added;   // input gate x candidate, to the cell's scale
-    Multiplier hidden;  // output gate x tanh(cell), to the hidden state's scale
-    int32_t cell_least = 0;
-    int32_t cell_most = 0;
-    int32_t cell_shift = 0;  // to the left, from the cell's scale to 2^-12
-  };
-  [[nodiscard]] Scaling scaling(Types inputs) const;
-
   [[nodiscard]] std::string attributes() const;
   [[nodiscard]] std::vector<Type> infer(Types inputs) const;
+  Values expand(Builder& b, const Values& inputs) const;
   void evaluate(Tensors inputs, std::span<Tensor> outputs) const;
   [[nodiscard]] int64_t macs(Types inputs, Types outputs) const;
 };
@@ -47,21 +35,33 @@ struct IntegerLstm {
 /// first. The time weights and the memory are both int8 or int16. Weights and bias are constants.
 struct IntegerSvdf {
   static constexpr std::string_view kName = "integer_svdf";
+  static constexpr Traits kTraits{};
   static constexpr size_t kMemory = 4;
 
   int64_t rank = 1;  // the filters that add up to one output
   Quant result;
 
-  struct Scaling {
-    Multiplier response;
-    Multiplier result;
-  };
-  [[nodiscard]] Scaling scaling(Types inputs) const;
-
   [[nodiscard]] std::string attributes() const;
   [[nodiscard]] std::vector<Type> infer(Types inputs) const;
+  Values expand(Builder& b, const Values& inputs) const;
   void evaluate(Tensors inputs, std::span<Tensor> outputs) const;
   [[nodiscard]] int64_t macs(Types inputs, Types outputs) const;
+};
+
+/// All of an IntegerSvdf after its feature weights: (responses [batch, F], time weights, bias, memory) -> the same
+/// results. The responses are in the memory's type, less its zero point, and wrap when that is added.
+struct SvdfMemory {
+  static constexpr std::string_view kName = "svdf_memory";
+
+  int64_t rank = 1;
+  Quant result;
+
+  [[nodiscard]] Multiplier multiplier(const Type& times, const Type& memory) const;
+
+  [[nodiscard]] std::string attributes() const { return IntegerSvdf{rank, result}.attributes(); }
+  [[nodiscard]] std::vector<Type> infer(Types inputs) const;
+  void evaluate(Tensors inputs, std::span<Tensor> outputs) const;
+  [[nodiscard]] int64_t macs(Types inputs, Types /*outputs*/) const { return inputs[3].count(); }
 };
 
 }  // namespace firn::ops

@@ -1,5 +1,8 @@
 #include "passes/passes.h"
 
+#include <algorithm>
+
+#include "ir/loop.h"
 #include "passes/rewrites.h"
 
 namespace firn::passes {
@@ -55,6 +58,12 @@ Graph optimize(const Graph& graph, const Options& options) {
   // The scale of a BatchNorm after a ReLU stands alone now.
   pipeline.run("fold_affine_into_previous", fold_affine_into_previous);
   return pipeline.graph();
+}
+
+Graph shrink_loops(const Graph& graph) {
+  const auto is_loop = [](const Node* node) { return node->op.as<Loop>() != nullptr; };
+  if (std::ranges::none_of(graph.nodes(), is_loop)) return graph;
+  return block_loops(trim_loops(carry_last_steps(graph)));
 }
 
 Graph optimize_integer(const Graph& graph, const IntegerOptions& options) {

@@ -29,6 +29,7 @@ Graph fuse_cropping(const Graph& graph);
 Graph carry_last_steps(const Graph& graph);
 Graph trim_loops(const Graph& graph);
 Graph hoist_from_loops(const Graph& graph);
+Graph block_loops(const Graph& graph);
 
 // integer/
 Graph fold_channels(const Graph& graph);

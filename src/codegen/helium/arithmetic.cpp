@@ -3,7 +3,6 @@
 
 #include "codegen/drivers/drivers.h"
 #include "codegen/helium/helium.h"
-#include "codegen/portable/int8/int8.h"
 #include "ops/quantized/scaling.h"
 
 namespace firn::codegen::helium {
@@ -24,18 +23,28 @@ struct LaneScaling {
   }
 };
 
+/// Whether `small`, repeated end to end, is what it broadcasts to.
+bool repeats_into(const Shape& small, const Shape& whole) {
+  const auto first = std::ranges::find_if(small, [](int64_t size) { return size != 1; });
+  return std::equal(first, small.end(), whole.end() - (small.end() - first));
+}
+
 }  // namespace
 
-std::optional<Kernel> select_arithmetic(const Node& node, const Context& context) {
-  // The portable kernel takes the same operands in the same order.
-  std::optional<Kernel> kernel = select_int8_arithmetic(node, context);
-  if (!kernel) return std::nullopt;
+std::optional<Kernel> select_arithmetic(const Node& node, const Context& /*context*/) {
   using Kind = ops::Binary::Kind;
-  const ops::Binary& binary = *node.op.as<ops::Binary>();
   const Type& result = node.output().type();
-  const Items items = std::get<Items>(kernel->access);
-  const size_t full = items.streamed.front();
-  const int64_t period = items.streamed.size() == 2 ? 0 : result.count() / items.count;
+  if (node.op.as<ops::Binary>() == nullptr || !result.is_quantized()) return std::nullopt;
+  const ops::Binary& binary = *node.op.as<ops::Binary>();
+  // The kernel's `a` is the input with the result's size.
+  const size_t full = node.inputs[0].type().count() == result.count() ? 0 : 1;
+  const Type& other = node.inputs[1 - full].type();
+  if (binary.kind > Kind::mul || result.dtype != DType::i8 || other.dtype != DType::i8 ||
+      node.inputs[full].type().count() != result.count() || !repeats_into(other.shape, result.shape)) {
+    return std::nullopt;
+  }
+  const int64_t period = other.count() == result.count() ? 0 : other.count();
+  const Items items = period == 0 ? Items{result.count(), {0, 1}} : Items{result.count() / period, {full}};
 
   LaneScaling operands[2];
   ops::Multiplier multiplier = ops::product_multiplier(node.inputs[0].type(), node.inputs[1].type(), result);
@@ -70,13 +79,18 @@ std::optional<Kernel> select_arithmetic(const Node& node, const Context& context
                            {"FIRN_ZERO", signed_text(result.quant.zero_point())},
                            {"FIRN_LOW", signed_text(low)},
                            {"FIRN_HIGH", high}};
-  kernel->name = "helium " + kernel->name;
-  kernel->define = [macros, full](Module& module) {
+  const auto define = [macros, full](Module& module) {
     return fmt::format("{}($in{}, $in{}, $out0, $count)", module.function("helium/arithmetic.c", macros, 130), full,
                        1 - full);
   };
-  kernel->cycles = period == 0 ? 8 * result.count() : items.count * (10 + 8 * round_up(period, 4));
-  return kernel;
+  return Kernel{.name = "helium " + std::string(ops::to_string(binary.kind)),
+                .define = define,
+                .access = items,
+                .write_lead = period == 0 ? 0 : 1,
+                .stack_bytes = 64,
+                .cycles = period == 0 ? 5 * result.count() : items.count * (10 + 5 * round_up(period, 4)),
+                .call_cycles = 40,
+                .code_bytes = 130};
 }
 
 }  // namespace firn::codegen::helium

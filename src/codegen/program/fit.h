@@ -4,7 +4,8 @@
 
 namespace firn::codegen {
 
-/// The same bytes from nodes that suit the kernels: a composite that no kernel takes whole is expanded.
+/// The same bytes from nodes that suit the kernels: a composite that no kernel takes whole is expanded, loops
+/// keep few steps in memory, and elementwise neighbours are fused.
 Graph fit_to_kernels(const Graph& graph, const Context& context);
 
 }  // namespace firn::codegen

@@ -16,6 +16,9 @@ struct Accumulation {
 };
 
 /// Combines stored values of `dtype`; a mean is left as a sum, which cannot overflow for up to `count` elements.
-Accumulation accumulation_of(ops::Reduce::Kind kind, DType dtype, int64_t count);
+Accumulation accumulation_of(ops::Reduce::Kind kind, DType dtype, int64_t count, std::string_view sum = "sum",
+                             std::string_view x = "x");
+/// For a Reduce, with these names for the two variables.
+Accumulation reduction_of(const Node& node, std::string_view sum = "sum", std::string_view x = "x");
 
 }  // namespace firn::codegen

@@ -1,12 +1,10 @@
-// Kernels that apply a formula to each element.
+// The kernel for what rows.h leaves: operands that broadcast in any way, divisions that may fail, and scales by axis.
 #include <algorithm>
 
 #include "codegen/portable/generic/formula.h"
 #include "codegen/portable/generic/generic.h"
 #include "codegen/portable/generic/walk.h"
 #include "ops/convert.h"
-#include "ops/quantized/fixed_math.h"
-#include "ops/quantized/scaling.h"
 
 namespace firn::codegen {
 namespace {
@@ -18,20 +16,6 @@ struct Zip {
   std::vector<Tensor> tables;  // the operands that come after the node's inputs
   bool checks_divisor = false;
 };
-
-/// For the report, where "map" or "zip" would not tell one layer from another.
-std::string function_name(const Op& op) {
-  if (const auto* unary = op.as<ops::Unary>()) return std::string(to_string(unary->kind));
-  const auto* binary = op.as<ops::Binary>();
-  return std::string(binary != nullptr ? to_string(binary->kind) : op.name());
-}
-
-bool may_divide_by_zero(const ops::Binary& op, Value divisor) {
-  using enum ops::Binary::Kind;
-  if (divisor.type().is_float() || divisor.type().is_quantized()) return false;
-  if (op.kind != div && op.kind != floor_div && op.kind != floor_mod) return false;
-  return divisor.constant() == nullptr || std::ranges::count(divisor.constant()->to_ints(), 0) > 0;
-}
 
 /// The scales and the zero points become operands that broadcast.
 std::optional<Zip> convert_by_axis(const Type& input, const Type& output) {
@@ -48,17 +32,15 @@ std::optional<Zip> convert_by_axis(const Type& input, const Type& output) {
       {scales, zero_points}};
 }
 
-std::optional<Zip> zip_for(const Node& node) {
+std::optional<Zip> zip_for(const Node& node, const Context& context) {
   std::vector<Type> types = types_of(node.inputs);
-  if (const auto* op = node.op.as<ops::Binary>()) {
-    return Zip{binary_formula(*op, types[0], types[1], node.output().type()),
-               types,
-               {},
-               may_divide_by_zero(*op, node.inputs[1])};
-  }
-  if (node.op.as<ops::Select>() != nullptr) return Zip{{"a ? b : c"}, std::move(types)};
   if (node.op.as<ops::Convert>() != nullptr) return convert_by_axis(types[0], node.output().type());
-  return std::nullopt;
+  if (node.op.is_composite() || node.op.traits().reach != Reach::broadcast) return std::nullopt;
+  std::vector<Term> operands;
+  for (const Type& type : types) operands.push_back(Term::of({static_cast<char>('a' + operands.size())}, type.dtype));
+  const std::optional<Formula> formula = element_formula(node, operands, context);
+  if (!formula) return std::nullopt;
+  return Zip{*formula, std::move(types), {}, may_divide_by_zero(node)};
 }
 
 /// The outermost loop counts the items. If it is the only one, the walk has no depth.
@@ -94,51 +76,8 @@ std::string define_zip(const Zip& zip, const Walk& walk, DType result, std::stri
 
 }  // namespace
 
-std::optional<Kernel> select_map(const Node& node, const Context& context) {
-  const std::optional<Formula> found = unary_formula(node);
-  if (!found || touches_int64(node)) return std::nullopt;
-  const Formula& formula = *found;
-  const auto define = [formula, &node](Module& module) {
-    const Bindings macros = {{"FIRN_IN", c_type(node.inputs[0].dtype())},
-                             {"FIRN_OUT", c_type(node.output().dtype())},
-                             {"FIRN_APPLY", formula.in(module)}};
-    return module.function("portable/generic/map.c", macros, 24 + formula.code_bytes()) + "($in0, $out0, $count)";
-  };
-  const int64_t count = node.output().type().count();
-  return Kernel{.name = "generic " + function_name(node.op),
-                .define = define,
-                .access = Items{count},
-                .write_lead = 0,
-                .stack_bytes = 48 + formula.stack_bytes(),
-                .cycles = count * (5 + formula.cycles_on(context)),
-                .call_cycles = 20};
-}
-
-std::optional<Kernel> select_int16_sigmoid(const Node& node, const Context& /*context*/) {
-  const auto* op = node.op.as<ops::Unary>();
-  if (op == nullptr || node.output().dtype() != DType::i16) return std::nullopt;
-  const bool tanh = op->kind == ops::Unary::Kind::tanh;
-  if (!tanh && op->kind != ops::Unary::Kind::sigmoid) return std::nullopt;
-  const ops::TableScaling scaling = ops::sigmoid_table_scaling(node.inputs[0].type(), tanh);
-  const auto define = [scaling, tanh](Module& module) {
-    const Bindings macros = {{"FIRN_TANH", tanh ? 1 : 0},
-                             {"FIRN_PRODUCT", scaling.factor < 32768 ? "int32_t" : "int64_t"}};
-    const std::string function = module.function("portable/generic/sigmoid_int16.c", macros, 130);
-    const std::span<const uint16_t> table = ops::sigmoid_table();
-    return fmt::format("{}((const uint16_t *){}, $in0, $out0, $count, {}, {})", function,
-                       module.array(DType::i16, {table.begin(), table.end()}), scaling.factor, scaling.shift);
-  };
-  const int64_t count = node.output().type().count();
-  return Kernel{.name = function_name(node.op) + " by table",
-                .define = define,
-                .access = Items{count},
-                .write_lead = 0,
-                .stack_bytes = 96,
-                .cycles = 28 * count};
-}
-
 std::optional<Kernel> select_zip(const Node& node, const Context& context) {
-  const std::optional<Zip> found = zip_for(node);
+  const std::optional<Zip> found = zip_for(node, context);
   if (!found || touches_int64(node)) return std::nullopt;
   const Zip& zip = *found;
   const Type& result = node.output().type();

@@ -5,8 +5,6 @@
 
 namespace firn::codegen {
 
-std::optional<Kernel> select_map(const Node& node, const Context& context);
-std::optional<Kernel> select_int16_sigmoid(const Node& node, const Context& context);
 std::optional<Kernel> select_zip(const Node& node, const Context& context);
 
 std::optional<Kernel> select_strided_copy(const Node& node, const Context& context);
@@ -19,6 +17,8 @@ std::optional<Kernel> select_reduce(const Node& node, const Context& context);
 std::optional<Kernel> select_arg_reduce(const Node& node, const Context& context);
 std::optional<Kernel> select_cumsum(const Node& node, const Context& context);
 std::optional<Kernel> select_softmax(const Node& node, const Context& context);
+std::optional<Kernel> select_top_k(const Node& node, const Context& context);
+std::optional<Kernel> select_svdf_memory(const Node& node, const Context& context);
 std::optional<Kernel> select_l2_normalize(const Node& node, const Context& context);
 
 std::optional<Kernel> select_generic_conv(const Node& node, const Context& context);

@@ -4,25 +4,11 @@
 #include "codegen/portable/generic/accumulation.h"
 #include "codegen/portable/generic/generic.h"
 #include "codegen/portable/generic/walk.h"
+#include "ops/composite/top_k.h"
 #include "ops/quantized/scaling.h"
 
 namespace firn::codegen {
 namespace {
-
-Accumulation reduction_of(const ops::Reduce& op, const Type& input, const Type& output) {
-  const int64_t count = input.count() / output.count();
-  if (input.is_quantized() && op.rescales()) {
-    Accumulation sum = accumulation_of(ops::Reduce::Kind::sum, input.dtype, count);
-    sum.start = std::to_string(static_cast<int32_t>(-count * input.quant.zero_point()));
-    sum.finish = stored_text(rescaled_text("sum", ops::reduce_multiplier(op.kind, input, output, count)), output);
-    return sum;
-  }
-  Accumulation result = accumulation_of(op.kind, input.dtype, count);
-  if (op.kind == ops::Reduce::Kind::mean) {
-    result.finish = "sum / " + (input.is_float() ? Text(static_cast<float>(count)) : Text(count)).text;
-  }
-  return result;
-}
 
 /// All the reduced axes come first.
 Kernel fold_kernel(const Node& node, const Accumulation& accumulation) {
@@ -73,26 +59,41 @@ Bindings Accumulation::macros(const Node& node, Module& module) const {
           {"FIRN_FINISH", finish}};
 }
 
-Accumulation accumulation_of(ops::Reduce::Kind kind, DType dtype, int64_t count) {
+Accumulation accumulation_of(ops::Reduce::Kind kind, DType dtype, int64_t count, std::string_view sum,
+                             std::string_view x) {
   const bool real = dtype == DType::f32;
-  const auto of = [real](std::string start, std::string combine) {
-    return Accumulation{real ? DType::f32 : DType::i32,
-                        std::move(start),
-                        {std::move(combine), real ? Helpers::floats : Helpers::integers}};
+  const auto of = [&](std::string start, std::string_view combine) {
+    const Formula step{fmt::format(fmt::runtime(combine), sum, x), real ? Helpers::floats : Helpers::integers, 1};
+    return Accumulation{real ? DType::f32 : DType::i32, std::move(start), step, std::string(sum)};
   };
-  using enum ops::Reduce::Kind;
-  switch (kind) {
-    case max:
-      return real ? of("-INFINITY", "x > sum ? x : sum") : of("INT32_MIN", "firn_max(sum, x)");
-    case min:
-      return real ? of("INFINITY", "x < sum ? x : sum") : of("INT32_MAX", "firn_min(sum, x)");
-    case product:
-      return of("1", real ? "sum * x" : "firn_times(sum, x)");
-    default:
-      if (kind == mean && !real && count >= INT32_MAX / (range_of(dtype).second + 2))
-        return {DType::i64, "0", {"sum + x"}};
-      return of("0", real ? "sum + x" : "firn_plus(sum, x)");
+  using Kind = ops::Reduce::Kind;
+  if (kind == Kind::max) return real ? of("-INFINITY", "{1} > {0} ? {1} : {0}") : of("INT32_MIN", "firn_max({}, {})");
+  if (kind == Kind::min) return real ? of("INFINITY", "{1} < {0} ? {1} : {0}") : of("INT32_MAX", "firn_min({}, {})");
+  if (kind == Kind::product) return of("1", real ? "{} * {}" : "firn_times({}, {})");
+  const bool wide = kind == Kind::mean && !real && count >= INT32_MAX / (range_of(dtype).second + 2);
+  Accumulation total = of("0", real || wide ? "{} + {}" : "firn_plus({}, {})");
+  if (wide) total.sum = DType::i64;
+  return total;
+}
+
+Accumulation reduction_of(const Node& node, std::string_view sum, std::string_view x) {
+  const ops::Reduce& op = *node.op.as<ops::Reduce>();
+  const Type& input = node.inputs[0].type();
+  const Type& output = node.output().type();
+  const int64_t count = input.count() / output.count();
+  if (input.is_quantized() && op.rescales()) {
+    Accumulation total = accumulation_of(ops::Reduce::Kind::sum, input.dtype, count, sum, x);
+    total.start = std::to_string(static_cast<int32_t>(-count * input.quant.zero_point()));
+    const int64_t most = count * centred(Term::of("", input.dtype), input).magnitude();
+    const Term all = most <= INT32_MAX ? Term{std::string(sum), -most, most} : Term{std::string(sum)};
+    total.finish = stored(all, ops::reduce_multiplier(op.kind, input, output, count), output).value();
+    return total;
   }
+  Accumulation result = accumulation_of(op.kind, input.dtype, count, sum, x);
+  if (op.kind == ops::Reduce::Kind::mean) {
+    result.finish += " / " + (input.is_float() ? Text(static_cast<float>(count)) : Text(count)).text;
+  }
+  return result;
 }
 
 std::optional<Kernel> select_reduce(const Node& node, const Context& context) {
@@ -100,7 +101,7 @@ std::optional<Kernel> select_reduce(const Node& node, const Context& context) {
   if (op == nullptr || touches_int64(node) || node.inputs[0].type().count() == 0) return std::nullopt;
   const Type& input = node.inputs[0].type();
   const Type& output = node.output().type();
-  const Accumulation accumulation = reduction_of(*op, input, output);
+  const Accumulation accumulation = reduction_of(node);
   const bool leads = !op->axes.empty() && count_before(output.shape, op->axes.back()) == 1;
   // Folding saves memory only if the input is much larger than the sums.
   const bool folds = leads && input.bytes() >= 4 * size_of(accumulation.sum) * output.count();
@@ -124,6 +125,26 @@ std::optional<Kernel> select_arg_reduce(const Node& node, const Context& /*conte
                 .access = Items{parts.outer},
                 .write_lead = 1,
                 .cycles = 10 * node.inputs[0].type().count()};
+}
+
+std::optional<Kernel> select_top_k(const Node& node, const Context& /*context*/) {
+  const auto* op = node.op.as<ops::TopK>();
+  if (op == nullptr) return std::nullopt;
+  const Type& input = node.inputs[0].type();
+  const auto define = [&input, op](Module& module) {
+    const std::string key = op->greatest ? "x" : "-x";
+    const Bindings macros = {
+        {"FIRN_TYPE", c_type(input.dtype)},
+        {"FIRN_RANKED", input.is_float() ? "float" : "int32_t"},
+        {"FIRN_RANK", input.is_float() ? fmt::format("{0} > -3.40282347e38f ? {0} : -3.40282347e38f", key) : key}};
+    return fmt::format("{}($in0, $out0, $count, {}, {})", module.function("portable/generic/top_k.c", macros, 180),
+                       input.shape.back(), op->k);
+  };
+  return Kernel{.name = "top k",
+                .define = define,
+                .access = Items{input.count() / input.shape.back()},
+                .write_lead = 1,
+                .cycles = 14 * input.count() + 20 * op->k * node.output().type().count()};
 }
 
 std::optional<Kernel> select_cumsum(const Node& node, const Context& context) {

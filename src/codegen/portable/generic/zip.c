@@ -39,6 +39,7 @@ FIRN_KERNEL int FIRN_SELF(const FIRN_A* first, const FIRN_B* second,
 #if FIRN_INPUTS == 3
       const FIRN_C c = third[i * FIRN_C_STEP];
 #endif
+      (void)b; /* a square needs only a */
       if (FIRN_UNDEFINED(b)) return 1;
       output[i] = (FIRN_OUT)(FIRN_APPLY(a, b, c));
     }

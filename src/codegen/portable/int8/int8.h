@@ -6,11 +6,9 @@
 namespace firn::codegen {
 
 std::vector<Kernel> plain_int8_product(const Product& layer, const Context& context);
-std::optional<Kernel> select_fused_recurrent(const Node& node, const Context& context);
 std::optional<Kernel> select_table(const Node& node, const Context& context);
 std::optional<Kernel> select_int8_pool(const Node& node, const Context& context);
 std::optional<Kernel> select_int8_global_pool(const Node& node, const Context& context);
-std::optional<Kernel> select_int8_arithmetic(const Node& node, const Context& context);
 
 // For a family that brings its own inner loop to one of those kernels. Each gives nothing for other nodes.
 

@@ -1,0 +1,34 @@
+/* One step of an SVDF's memory. Each filter remembers its last responses, oldest first. */
+#include "portable/generic/integer_math.c.h"
+
+#define FIRN_SELF firn_svdf_memory
+#define FIRN_T int16_t
+#define FIRN_RANK 1
+#define FIRN_LENGTH 8
+#define FIRN_ZERO 0 /* of the memory */
+
+/* `layer` holds the result's mantissa, exponent and zero point, then a bias for each unit, which allows for FIRN_ZERO.
+ */
+FIRN_KERNEL void FIRN_SELF(const int32_t* layer, const FIRN_T* responses, const FIRN_T* all_times, const FIRN_T* old,
+                           int8_t* output, FIRN_T* memory, int32_t batch, int32_t units) {
+  for (; batch > 0; --batch) {
+    const FIRN_T* times = all_times;
+    for (int32_t unit = 0; unit < units; ++unit) {
+      int32_t sum = layer[3 + unit];
+      for (int32_t filter = 0; filter < FIRN_RANK; ++filter) {
+        const FIRN_T newest = (FIRN_T)(*responses++ + FIRN_ZERO);
+        ++old;
+        FIRN_UNROLL(4)
+        for (int32_t i = 1; i < FIRN_LENGTH; ++i) {
+          const FIRN_T kept = *old++;
+          *memory++ = kept;
+          sum = firn_plus(sum, kept * *times++);
+        }
+        *memory++ = newest;
+        sum = firn_plus(sum, newest * *times++);
+      }
+      *output++ =
+          (int8_t)(firn_clamp(firn_rescale(sum, layer[0], layer[1]), -128 - layer[2], 127 - layer[2]) + layer[2]);
+    }
+  }
+}
