@@ -69,7 +69,7 @@ Read sample_reader(const Shape& shape, bool whole_folder = false) {
     builder.output("a", builder.input("a", {DType::f32, shape}));
     const Path path = whole_folder ? file.parent_path() : file;
     const data::Samples samples =
-        data::open_samples(builder.finish(), {path.string()}, "--input", {}, observer.diagnostics);
+        data::open_samples(builder.finish(), {path.string()}, "--input", {.deviation = {1}}, observer.diagnostics);
     for (int64_t i = 0; i < samples.count(); ++i) static_cast<void>(samples.at(i));
   };
 }
@@ -108,6 +108,7 @@ std::span<const Reader> readers() {
       {"npz", "samples.npz", sample_reader({1, 2, 3})},
       {"csv", "samples.csv", sample_reader({1, 3})},
       {"image", "0.png", sample_reader({1, 2, 2, 3}, /*whole_folder=*/true)},
+      {"wav", "clip.wav", sample_reader({1, 4})},
       {"definition", "mean_pool.toml", read_definitions},
       {"sources", "resolver.cc", scan_sources},
   };

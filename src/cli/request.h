@@ -23,7 +23,8 @@ struct Request {
   std::vector<std::string> inputs;
   std::vector<std::string> calibration;  // none leaves a float model float
   std::vector<std::string> validation;
-  std::optional<Path> labels;
+  std::string labels;  // a file, the folder of class folders, or a column
+  std::vector<std::string> classes;
   data::DataOptions data;  // for all three
 
   quantize::Options quantize;

@@ -5,6 +5,7 @@
 
 #include <memory>
 
+#include "data/orientation.h"
 #include "support/diagnostics.h"
 #include "support/limits.h"
 #include "support/text.h"
@@ -21,8 +22,7 @@ Diagnostic bad_image(const Path& path, std::string_view reason) {
 }
 
 /// Channels-last bytes of the layout's size.
-std::vector<stbi_uc> decode_resized(const Path& path, const ImageLayout& layout) {
-  const std::string file = read_file(path);
+std::vector<stbi_uc> decode_resized(const Path& path, const std::string& file, const ImageLayout& layout) {
   // stb reads more formats, but is far less tested on them.
   if (!file.starts_with("\x89PNG") && !file.starts_with("\xFF\xD8")) throw bad_image(path, "it is not PNG or JPEG");
   const auto* bytes = reinterpret_cast<const stbi_uc*>(file.data());
@@ -73,11 +73,23 @@ Tensor read_image(const Path& path, const Shape& shape) {
         .in(path.string())
         .help("prepare the samples yourself and pass them as .npy");
   }
-  const std::vector<stbi_uc> pixels = decode_resized(path, *layout);
-  const int64_t area = layout->height * layout->width;
+  const std::string file = read_file(path);
+  const Orientation turn = orientation_of(file);
+  ImageLayout stored = *layout;
+  if (turn.transposes) std::swap(stored.height, stored.width);
+  const std::vector<stbi_uc> pixels = decode_resized(path, file, stored);
+
+  const int64_t area = stored.height * stored.width;
   std::vector<float> values(pixels.size());
-  for (int64_t i = 0; i < std::ssize(pixels); ++i) {
-    values[layout->channels_first ? i % layout->channels * area + i / layout->channels : i] = pixels[i];
+  for (int64_t from = 0; from < area; ++from) {
+    int64_t row = turn.flips_rows ? stored.height - 1 - from / stored.width : from / stored.width;
+    int64_t column = turn.flips_columns ? stored.width - 1 - from % stored.width : from % stored.width;
+    if (turn.transposes) std::swap(row, column);
+    const int64_t to = row * layout->width + column;
+    for (int64_t channel = 0; channel < stored.channels; ++channel) {
+      values[stored.channels_first ? channel * area + to : to * stored.channels + channel] =
+          pixels[from * stored.channels + channel];
+    }
   }
   return Tensor::from_floats(shape, values);
 }

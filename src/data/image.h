@@ -21,7 +21,7 @@ std::optional<ImageLayout> image_layout(const Shape& shape);
 /// Whether the name ends as that of an image which read_image() takes.
 bool has_image_extension(const Path& path);
 
-/// The pixels, 0 to 255 as float32, resized and converted to fill `shape`.
+/// The pixels, 0 to 255 as float32, upright, resized and converted to fill `shape`.
 Tensor read_image(const Path& path, const Shape& shape);
 
 }  // namespace firn::data

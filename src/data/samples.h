@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "data/expectations.h"
 #include "ir/graph.h"
 #include "support/file.h"
 
@@ -24,9 +25,15 @@ struct Stacking {
 
 struct DataOptions {
   /// --mean and --std: each value becomes (value - mean) / std. One number, or one for each channel of an image.
-  /// With neither, arrays stay as they are and images are scaled to [0, 1].
+  /// With neither, arrays stay as they are, and images and sound are scaled as `expected` says.
   std::vector<float> mean;
   std::vector<float> deviation;
+  Expectations expected;
+  /// --columns: a table's features, by name, by number from 1, or as ranges.
+  std::vector<std::string> columns;
+  /// --labels: a table's column of labels, which is no feature.
+  std::string label_column;
+  bool needs_labels = false;  // so the table must have that column
   /// For calibration: NaN and infinity are errors.
   bool require_finite = false;
   /// Told of each file that holds samples, so that no output replaces it.
@@ -38,11 +45,14 @@ class Samples {
   /// Gives a tensor of the model's type for each of its inputs. Must be safe to call from several threads.
   using Reader = std::function<std::vector<Tensor>(int64_t index)>;
 
-  Samples(int64_t count, Reader reader, Stacking stacking = {Stacking::Kind::new_axis})
-      : count_(count), reader_(std::move(reader)), stacking_(stacking) {}
+  Samples(int64_t count, Reader reader, Stacking stacking = {Stacking::Kind::new_axis},
+          std::vector<std::string> labels = {})
+      : count_(count), reader_(std::move(reader)), stacking_(stacking), labels_(std::move(labels)) {}
 
   [[nodiscard]] int64_t count() const { return count_; }
   [[nodiscard]] Stacking stacking() const { return stacking_; }
+  /// For each sample, its class folder or its cell in the label column; empty if there are none.
+  [[nodiscard]] const std::vector<std::string>& labels() const { return labels_; }
   /// Reads a sample. Throws a Diagnostic, with the file and the sample, if its values do not fit.
   [[nodiscard]] std::vector<Tensor> at(int64_t index) const { return reader_(index); }
 
@@ -50,6 +60,7 @@ class Samples {
   int64_t count_;
   Reader reader_;
   Stacking stacking_;
+  std::vector<std::string> labels_;
 };
 
 /// Binds `arguments`, each FILE or NAME=FILE, to the inputs of `model`. `option` is the flag that they came with,
@@ -57,9 +68,6 @@ class Samples {
 /// data is taken as stored values.
 Samples open_samples(const Graph& model, const std::vector<std::string>& arguments, std::string_view option,
                      const DataOptions& options, Diagnostics& diagnostics);
-
-/// The class of each of `count` samples, from a .npy or text file of class numbers, or a one-hot .npy file.
-std::vector<int64_t> read_labels(const Path& path, int64_t count, Diagnostics& diagnostics);
 
 /// Collects a model's outputs, sample by sample, stacked as the samples were.
 class OutputStack {

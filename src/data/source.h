@@ -14,23 +14,35 @@ struct RawSample {
   int64_t index = 0;  // within that file
 };
 
+enum class Medium : uint8_t { numbers, images, sound };
+
 struct Source {
   std::string name;
   int64_t count = 0;
   Stacking stacking;
-  bool is_images = false;
   std::function<RawSample(int64_t index)> read;  // safe to call from several threads
-  std::vector<Path> files;                       // of a folder
+  Medium medium = Medium::numbers;
+  std::vector<std::string> labels;  // as Samples::labels()
+};
+
+/// What a source is opened for.
+struct Sink {
+  const Port& input;
+  bool has_state = false;  // so samples are consecutive steps
+  const DataOptions& options;
+  Diagnostics& diagnostics;
 };
 
 /// Throws unless the array holds one or more samples for `input`.
 Source array_source(const Array& array, const Port& input);
 
-/// The .npy files or the images in and below a folder, sorted by name.
-Source folder_source(const Path& folder, const Port& input);
+/// The samples of `files` in turn, of which each has its number in `counts`. If they are all in folders below `name`,
+/// those are their labels.
+Source joined_source(const Path& name, const std::vector<Path>& files, const std::vector<int64_t>& counts,
+                     std::function<RawSample(size_t file, int64_t index)> read);
 
-/// From anything but a .npz file.
-Source open_source(const Path& path, const Port& input, Diagnostics& diagnostics);
+/// From a folder, or any file but a .npz.
+Source open_source(const Path& path, const Sink& sink);
 
 bool is_npz(const Path& path);
 

@@ -90,7 +90,11 @@ Graph import_graph(const Path& path, Format format, const ImportOptions& options
 
 Model load(const Path& path, const LoadOptions& options, Observer& observer) {
   const Format format = detect_format(path);
-  Graph graph = import_graph(path, format, import_options(path, options, observer), observer);
+  data::Expectations expected;
+  ImportOptions importer = import_options(path, options, observer);
+  importer.note_sample_rate = [&](int64_t rate) { expected.sample_rates.insert(rate); };
+  Graph graph = import_graph(path, format, importer, observer);
+  expected.inputs = data::input_expectations(graph);
 
   observer.stage("optimizing");
   graph = passes::optimize(graph, {.channels_last_io = options.channels_last_io, .observer = pass_observer(observer)});
@@ -98,7 +102,10 @@ Model load(const Path& path, const LoadOptions& options, Observer& observer) {
   if (format != Format::tflite || quantize::has_float_layers(graph)) {
     graph = finished("integerize", quantize::integerize(graph, observer.diagnostics), observer);
   }
-  return {.name = options.name.empty() ? default_name(path) : options.name, .format = format, .graph = graph};
+  return {.name = options.name.empty() ? default_name(path) : options.name,
+          .format = format,
+          .graph = graph,
+          .expected = expected};
 }
 
 }  // namespace firn::pipeline

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "data/expectations.h"
 #include "ir/graph.h"
 #include "pipeline/format.h"
 #include "quantize/quantize.h"
@@ -17,6 +18,7 @@ struct Model {
   std::string name;  // a C identifier
   Format format = Format::onnx;
   Graph graph;  // optimized, and still with the source's int64 tensors
+  data::Expectations expected;
   std::optional<quantize::Report> quantization;
   std::optional<quantize::Validation> validation;
 };

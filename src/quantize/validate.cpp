@@ -1,3 +1,4 @@
+#include "data/labels.h"
 #include "ir/interpreter.h"
 #include "ops/convert.h"
 #include "quantize/noise.h"
@@ -13,14 +14,6 @@ struct Comparison {
   int64_t float_class = 0;
   int64_t quantized_class = 0;
 };
-
-/// How many classes the first output scores; 0 if it is not a vector of scores.
-int64_t class_count(const Graph& graph) {
-  if (graph.outputs().empty()) return 0;
-  const Type& type = graph.outputs()[0].value.type();
-  const bool is_vector = type.count() > 1 && std::ranges::count(type.shape, type.count()) == 1;
-  return is_vector && is_real(graph.outputs()[0].value) ? type.count() : 0;
-}
 
 int64_t best_class(const Tensor& scores) {
   const std::vector<float> values = scores.to_floats();
@@ -49,7 +42,7 @@ Comparison compare_once(Interpreter& original, Interpreter& quantized, const Gra
   const std::vector<Tensor> approximate = quantized.run(inputs);
   Comparison comparison;
   for (size_t k = 0; k < exact.size(); ++k) comparison.noise.push_back(Noise::between(exact[k], approximate[k]));
-  if (class_count(graph) > 0) {
+  if (data::class_count(graph) > 0) {
     comparison.float_class = best_class(exact[0]);
     comparison.quantized_class = best_class(approximate[0]);
   }
@@ -61,7 +54,7 @@ Comparison compare_once(Interpreter& original, Interpreter& quantized, const Gra
 Validation validate(const Graph& original, const Graph& quantized, const data::Samples& samples,
                     const std::vector<int64_t>& labels, const Options& options) {
   constexpr int64_t kRound = 128;  // samples at a time; their sums are taken in order
-  check_labels(labels, class_count(quantized));
+  check_labels(labels, data::class_count(quantized));
   const bool stateful = !original.states().empty();
   const std::pair fresh{Interpreter(original), Interpreter(quantized)};
   auto running = fresh;
@@ -93,7 +86,7 @@ Validation validate(const Graph& original, const Graph& quantized, const data::S
       validation.outputs.push_back({output.name, "", output.value.dtype(), noise[k].sqnr_db()});
   }
   const auto count = static_cast<double>(samples.count());
-  if (class_count(quantized) > 0) validation.agreement = agreed / count;
+  if (data::class_count(quantized) > 0) validation.agreement = agreed / count;
   if (!labels.empty()) {
     validation.float_top1 = float_right / count;
     validation.quantized_top1 = quantized_right / count;

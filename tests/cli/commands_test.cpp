@@ -65,6 +65,25 @@ TEST_F(Commands, CompileSummarizesAndReports) {
   EXPECT_EQ(report.at("quantization").at("samples"), 2);
 }
 
+TEST_F(Commands, ValidationTakesLabelsFromAColumnOrFromFolders) {
+  // The model's greatest score is at its greatest input, so three of the four labels are right.
+  folder_.write("t.csv", "p,q,r,s,kind\n3,0,0,0,a\n0,3,0,0,b\n0,0,3,0,c\n3,0,0,0,d\n");
+  succeed("for c in a b c d; do mkdir -p v/$c; grep ,$c t.csv >v/$c/1.csv; done");
+  const auto top1 = [&](const std::string& options) {
+    const std::string report = succeed("firn inspect m.onnx --json --calibrate t.csv " + options);
+    return nlohmann::json::parse(report).at("validation").value("float_top1", -1.0);
+  };
+  EXPECT_EQ(top1("--validate t.csv"), -1);
+  EXPECT_EQ(top1("--validate t.csv --labels kind"), 0.75);
+  EXPECT_EQ(top1("--validate t.csv --labels 5 --classes d,c,b,a"), 0.25);
+  EXPECT_EQ(top1("--validate v"), 0.75);
+  EXPECT_EQ(top1("--validate v --labels v"), 0.75);
+  succeed("rm -r v/b");
+  EXPECT_EQ(top1("--validate v"), -1);
+  expect_refusal("firn inspect m.onnx --calibrate t.csv --validate v --labels v", 1, "--classes");
+  expect_refusal("firn inspect m.onnx --calibrate t.csv --validate x.npy --labels y.npy", 1, "y.npy");
+}
+
 TEST_F(Commands, InspectListsPortsAndOperators) {
   const auto report = nlohmann::json::parse(succeed("firn inspect $EXAMPLE/model.onnx --json"));
   EXPECT_EQ(report.at("inputs").at(0).at("name"), "image");

@@ -1,1 +1,1 @@
-firn_tests(data firn_data)
+firn_tests(data firn_data firn_ops)

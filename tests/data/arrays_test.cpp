@@ -9,9 +9,7 @@ namespace {
 
 using testing::AllOf;
 using testing::ElementsAre;
-using testing::FloatNear;
 using testing::HasSubstr;
-using testing::Pointwise;
 
 std::vector<float> zero_to_eleven() { return {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}; }
 
@@ -109,31 +107,6 @@ TEST_F(DataTest, TakesAFoldersFilesInNumericOrder) {
   npy("step10.npy", Tensor::from_floats({1}, {4}));
   npy("step9.npy", Tensor::from_floats({3}, {1, 2, 3}));
   EXPECT_THAT(read_all(floats({1}), folder.path()), ElementsAre(1, 2, 3, 4));
-}
-
-TEST_F(DataTest, ResizesAndNormalizesImages) {
-  options = {.mean = {0, 10, 20}, .deviation = {10}};
-  const Samples planar = open({floats({1, 3, 2, 2})}, {fixture("images")});
-  ASSERT_EQ(planar.count(), 2);
-  EXPECT_THAT(planar.at(0)[0].to_floats(), ElementsAre(0, 3, 6, 9, 0, 3, 6, 9, 0, 3, 6, 9));
-  const std::vector<float> colour{20, 9, 3, 20, 9, 3};
-  EXPECT_THAT(open({floats({1, 2, 1, 3})}, {fixture("images")}).at(1)[0].to_floats(),
-              Pointwise(FloatNear(0.21F), colour));
-  EXPECT_TRUE(diagnostics.all().empty());
-}
-
-TEST_F(DataTest, MakesImagesGreyAndSaysHowItScalesThem) {
-  const float luma = (0.299F * 200 + 0.587F * 100 + 0.114F * 50) / 255;
-  EXPECT_THAT(read_all(floats({1, 4, 4, 1}), fixture("images/10.jpg")), testing::Each(FloatNear(luma, 0.01F)));
-  EXPECT_THAT(diagnostics.render(), HasSubstr("--mean"));
-  EXPECT_THAT(refusal(floats({1, 3, 8, 3}), fixture("images")), HasSubstr("not plainly"));
-}
-
-TEST_F(DataTest, ReadsLabels) {
-  EXPECT_THAT(read_labels(folder.write("y.csv", "label\n2\n0\n"), 2, diagnostics), ElementsAre(2, 0));
-  const Path one_hot = npy("y.npy", Tensor::from_floats({2, 3}, {0, 0, 1, 0, 1, 0}));
-  EXPECT_THAT(read_labels(one_hot, 2, diagnostics), ElementsAre(2, 1));
-  EXPECT_THAT(refusal([&] { read_labels(one_hot, 3, diagnostics); }), HasSubstr("3 samples"));
 }
 
 }  // namespace

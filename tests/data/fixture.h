@@ -26,7 +26,9 @@ inline Type floats(Shape shape) { return {DType::f32, std::move(shape)}; }
 class DataTest : public testing::Test {
  protected:
   Samples open(const std::vector<Type>& types, const std::vector<std::string>& arguments) {
-    return open_samples(identity_model(types), arguments, "--input", options, diagnostics);
+    const Graph model = identity_model(types);
+    options.expected.inputs = input_expectations(model);
+    return open_samples(model, arguments, "--input", options, diagnostics);
   }
 
   /// The stored values of all samples of the first input, one after the other.

@@ -13,10 +13,13 @@ Option number_list(std::string names, std::string help, std::vector<float>& targ
 
 Options data_options(Request& request) {
   data::DataOptions& data = request.data;
-  return grouped("Data options",
-                 {stored("--labels", "FILE", "The class of each --validate sample, for top-1 accuracy", request.labels),
-                  number_list("--mean", "Subtract this from all data; one number, or one for each channel", data.mean),
-                  number_list("--std", "Then divide by this (images become 0 to 1 without either)", data.deviation)});
+  return grouped(
+      "Data options",
+      {stored("--labels", "FILE|COLUMN", "The class of each --validate sample (default: its folder)", request.labels),
+       name_list("--classes", "The labels in the order of the model's scores (default: sorted)", request.classes),
+       name_list("--columns", "A CSV file's features: names, numbers from 1, or ranges", data.columns),
+       number_list("--mean", "Subtract this from all data; one number, or one for each channel", data.mean),
+       number_list("--std", "Then divide by this; a pixel starts as 0 to 255", data.deviation)});
 }
 
 }  // namespace firn::cli
