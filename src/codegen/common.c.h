@@ -43,5 +43,11 @@ FIRN_INLINE int32_t firn_min(int32_t a, int32_t b) { return a < b ? a : b; }
 FIRN_INLINE int32_t firn_max(int32_t a, int32_t b) { return a > b ? a : b; }
 FIRN_INLINE int32_t firn_clamp(int32_t x, int32_t low, int32_t high) { return firn_min(firn_max(x, low), high); }
 
+/* Weight `index` of those that are packed two to a byte, the first in the low half. */
+FIRN_INLINE int32_t firn_nibble(const void* weights, int32_t index) {
+  const int32_t pair = ((const int8_t*)weights)[index / 2];
+  return index % 2 ? pair >> 4 : (int32_t)((uint32_t)pair << 28) >> 28;
+}
+
 /* Where a row lies in a ring of `ring` rows. A whole tensor never pays for the division. */
 FIRN_INLINE uint32_t firn_ring_slot(uint32_t row, uint32_t ring) { return row < ring ? row : row % ring; }

@@ -209,7 +209,9 @@ std::string Module::words(std::string_view bytes) {
 }
 
 std::string Module::object(std::string_view type, const Bindings& fields) {
-  return define(type, "", field_list(fields), 4 * std::ssize(fields));
+  std::string items = field_list(fields);
+  const int64_t words = std::ranges::count(items, ',');
+  return define(type, "", std::move(items), 4 * words);
 }
 
 std::string Module::objects(std::string_view type, const std::vector<Bindings>& structs) {

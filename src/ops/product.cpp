@@ -80,6 +80,16 @@ void fold_input_zero(Product& product) {
   for (int64_t& bias : product.biases) bias = static_cast<int32_t>(bias);
 }
 
+/// A factor of zero has no normalized() form that silences sums of 64 bits, so its channel loses its terms instead.
+void clear_silent_channels(Product& product) {
+  for (int64_t channel = 0; channel < product.output_channels; ++channel) {
+    if (product.multipliers[channel].mantissa != 0) continue;
+    const std::span<char> weights = product.weights.mutable_bytes();
+    for (int64_t index = 0; index < product.depth(); ++index) weights[product.weight_index(channel, index)] = 0;
+    std::ranges::fill(product.bias.mutable_bytes().subspan(channel * sizeof(int64_t), sizeof(int64_t)), 0);
+  }
+}
+
 void set_integer_epilogue(Product& product, const Node& node) {
   const Type& input = node.inputs[0].type();
   const Type& weights = node.inputs[1].type();
@@ -94,10 +104,11 @@ void set_integer_epilogue(Product& product, const Node& node) {
     product.multipliers.assign(product.output_channels, matmul_multiplier(input, weights, output));
   } else {
     product.wide = product.bias.dtype() == DType::i64;
-    fold_input_zero(product);
     product.multipliers = node.op.as<Dense>() != nullptr
                               ? dense_multipliers(input, weights, output)
                               : convolution_multipliers(input, weights, output, product.output_channels);
+    if (product.wide) clear_silent_channels(product);
+    fold_input_zero(product);
   }
   std::ranges::transform(product.multipliers, product.multipliers.begin(), normalized);
 }

@@ -201,7 +201,7 @@ Assembler::Price Thumb2::price(std::string_view mnemonic, const AsmOperands& ope
     mnemonic.remove_suffix(mnemonic.ends_with(".f32") ? 0 : 2);
   }
   if (mnemonic.starts_with("it")) {
-    conditional_ = static_cast<int>(mnemonic.size()) - 1;
+    conditional_ = static_cast<int>(mnemonic.find(' ')) - 1;
     return {1, 2};
   }
   if (mnemonic.front() == 'v') return price_float(mnemonic, operands);
@@ -248,7 +248,7 @@ void Thumb2::write_entry() {
   const Regs core = core_to_save();
   (*this)("push", list(core));
   if (const int64_t doubles = doubles_to_save(); doubles > 0) {
-    code().lines.push_back(fmt::format("vpush {{d8-d{}}}", 7 + doubles));
+    code().lines.push_back(fmt::format("vpush {{s16-s{}}}", 15 + 2 * doubles));
     code().cycles += 2 * (timings().multiple + 2 * static_cast<double>(doubles));  // with the vpop
     code().bytes += 8;
   }
@@ -258,7 +258,7 @@ void Thumb2::write_entry() {
 
 void Thumb2::write_exit() {
   if (locals_ > 0) (*this)("add", fixed_register("sp", kStackPointer), 4 * locals_);
-  if (doubles_to_save() > 0) code().lines.push_back(fmt::format("vpop {{d8-d{}}}", 7 + doubles_to_save()));
+  if (doubles_to_save() > 0) code().lines.push_back(fmt::format("vpop {{s16-s{}}}", 15 + 2 * doubles_to_save()));
   Regs core = core_to_save();
   core.back() = fixed_register("pc", 15);
   (*this)("pop", list(core));

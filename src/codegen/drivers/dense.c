@@ -7,6 +7,7 @@
 #define FIRN_STEPS 1     /* of the plain inner loop, unrolled */
 #define FIRN_FOLDS 0     /* whether the input comes in pieces, with the sums kept in `partial` between them */
 #define FIRN_SUM_SHIFT 0 /* the sums, and the biases, are this many bits too far left */
+#define FIRN_NIBBLES 0   /* whether a byte holds two weights */
 #define FIRN_LOW (-128)
 #define FIRN_HIGH 127
 /* Adds the products of `count` inputs to the block's sums. */
@@ -14,10 +15,10 @@
 
 FIRN_INLINE void FIRN_SELF_DOT(int32_t* sums, const int8_t* weights, const int8_t* input, int32_t count) {
   FIRN_UNROLL(FIRN_STEPS)
-  for (const int8_t* const end = input + count; input != end; weights += FIRN_BLOCK) {
+  for (const int8_t* const end = input + count; input != end; weights += FIRN_BLOCK >> FIRN_NIBBLES) {
     const int32_t x = *input++;
     FIRN_UNROLL(8)
-    for (int32_t i = 0; i < FIRN_BLOCK; ++i) sums[i] += x * weights[i];
+    for (int32_t i = 0; i < FIRN_BLOCK; ++i) sums[i] += x * (FIRN_NIBBLES ? firn_nibble(weights, i) : weights[i]);
   }
 }
 
@@ -31,7 +32,8 @@ FIRN_KERNEL void FIRN_SELF(const firn_tile_layer* layer, const int8_t* input, in
     int32_t* const results = FIRN_FOLDS ? partial + channel : block;
     FIRN_UNROLL(8)
     for (int32_t i = 0; i < FIRN_BLOCK; ++i) sums[i] = start[channel + i];
-    FIRN_DOT(sums, layer->weights + channel * layer->depth + first * FIRN_BLOCK, input, end - first);
+    FIRN_DOT(sums, layer->weights + ((channel * layer->depth + first * FIRN_BLOCK) >> FIRN_NIBBLES), input,
+             end - first);
     FIRN_UNROLL(8)
     for (int32_t i = 0; i < FIRN_BLOCK; ++i) results[i] = sums[i];
 #if !FIRN_FOLDS

@@ -1,5 +1,5 @@
-/* Drives an int8 depthwise convolution of any window: lists a pointer to each tap's pixel, and has a pixel kernel
- * compute all channels from them. Taps in the padding point to a pixel of zero points. */
+/* Drives a depthwise convolution of any window: lists a pointer to each tap's pixel, and has a pixel kernel
+ * compute all channels from them. Taps in the padding point to a pixel of zero points. Channels count bytes. */
 #include "drivers/window.c.h"
 #include "portable/int8/tile.c.h"
 

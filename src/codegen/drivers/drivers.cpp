@@ -1,11 +1,8 @@
 #include "codegen/drivers/drivers.h"
 
 namespace firn::codegen {
-namespace {
 
-/// The macros that give conv.c this shape. It moves bytes, whatever the elements are.
-Bindings conv_macros(const Product& layer) {
-  constexpr int64_t kShortPatch = 48;  // in longer ones the loop over rows costs little
+Bindings conv_macros(const Product& layer, int64_t unrolled_rows) {
   const auto& [y, x] = layer.window;
   const auto signed_text = [](int64_t value) { return fmt::format("({})", value); };
   return {{"FIRN_INPUT_HEIGHT", layer.input_height},
@@ -24,12 +21,10 @@ Bindings conv_macros(const Product& layer) {
           {"FIRN_DILATION_X", x.dilation},
           {"FIRN_PAD_TOP", signed_text(y.pad_before)},
           {"FIRN_PAD_LEFT", signed_text(x.pad_before)},
-          {"FIRN_UNROLLED_ROWS", layer.depth() <= kShortPatch ? y.size : 1},
+          {"FIRN_UNROLLED_ROWS", unrolled_rows},
           {"FIRN_PADDED_Y", layer.is_padded_y() ? 1 : 0},
           {"FIRN_PADDED_X", layer.is_padded_x() ? 1 : 0}};
 }
-
-}  // namespace
 
 Rows rows_of(const ops::Geometry& geometry) {
   return {geometry.output_height, geometry.input_height, geometry.window.y, geometry.images};
@@ -64,7 +59,8 @@ Kernel conv_kernel(Product layer, InnerKernel inner, int64_t tile, int64_t scrat
                 .cycles = inner.cycles + layer.groups * layer.pixels() * layer.window.y.size * kGatherRowCycles,
                 .tile = tile};
   kernel.define = [layer = std::move(layer), inner = std::move(inner)](Module& module) {
-    Bindings macros = conv_macros(layer);
+    constexpr int64_t kShortPatch = 48;  // in longer ones the loop over rows costs little
+    Bindings macros = conv_macros(layer, layer.depth() <= kShortPatch ? layer.window.y.size : 1);
     const std::string constants = inner.define(module, layer, macros);
     const int64_t code_bytes =
         (layer.taps() == 1 ? 170 : 300) + (layer.is_padded_x() ? (layer.window.y.size > 1 ? 320 : 120) : 0);
@@ -77,21 +73,25 @@ Kernel conv_kernel(Product layer, InnerKernel inner, int64_t tile, int64_t scrat
 Kernel depthwise_kernel(Product layer, InnerKernel inner, const Features& features) {
   constexpr int64_t kPixelCycles = 60;
   constexpr int64_t kTapCycles = 14;
+  // The driver moves bytes, whatever the elements are.
+  ops::Geometry bytes = layer;
+  bytes.input_channels *= size_of(layer.input);
+  bytes.output_channels *= size_of(layer.output);
   Kernel kernel{.name = inner.name,
                 .access = rows_of(layer),
                 .write_lead = 1,
-                .scratch_bytes = layer.taps() * features.pointer_bytes + (layer.is_padded() ? layer.input_channels : 0),
+                .scratch_bytes = layer.taps() * features.pointer_bytes + (layer.is_padded() ? bytes.input_channels : 0),
                 .stack_bytes = 208,
                 .cycles = inner.cycles + layer.pixels() * kPixelCycles +
                           layer.images * layer.output_height * std::min(layer.window.x.size, layer.output_width) *
                               layer.taps() * kTapCycles,
-                .call_cycles = 80 + (layer.is_padded() ? 6 * layer.input_channels : 0)};
-  kernel.define = [layer = std::move(layer), inner = std::move(inner)](Module& module) {
+                .call_cycles = 80 + (layer.is_padded() ? 6 * bytes.input_channels : 0)};
+  kernel.define = [layer = std::move(layer), inner = std::move(inner), bytes](Module& module) {
     Bindings macros;
     const std::string constants = inner.define(module, layer, macros);
-    return fmt::format("{}(&{}, &{}, {:d}, $in0, $ring, $out0, $first, $end, $scratch)",
+    return fmt::format("{}(&{}, &{}, {:d}, (const int8_t *)$in0, $ring, (int8_t *)$out0, $first, $end, $scratch)",
                        module.function("drivers/depthwise.c", macros, 330),
-                       define_window(module, layer, layer.input_zero), constants, layer.is_padded());
+                       define_window(module, bytes, layer.input_zero), constants, layer.is_padded());
   };
   return kernel;
 }

@@ -1,4 +1,4 @@
-// The loops over rows, pixels and channels that all int8 families share. A family brings the inner kernel.
+// The loops over rows, pixels and channels that all families share. A family brings the inner kernel.
 #pragma once
 
 #include "codegen/drivers/tile_constants.h"
@@ -6,6 +6,8 @@
 namespace firn::codegen {
 
 Rows rows_of(const ops::Geometry& geometry);
+/// The macros that give a driver such as conv.c the layer's shape. Channels count bytes.
+Bindings conv_macros(const Product& layer, int64_t unrolled_rows);
 /// Adds a firn_window (window.c.h) and returns its name.
 std::string define_window(Module& module, const ops::Geometry& geometry, int32_t input_zero);
 

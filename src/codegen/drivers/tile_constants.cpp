@@ -2,7 +2,15 @@
 
 namespace firn::codegen {
 
-TileConstants TileConstants::interleaved(const Product& layer, int64_t block, int64_t groups, int64_t grain) {
+std::string narrow_weights(const std::vector<int64_t>& weights, int bits) {
+  std::string bytes;
+  for (size_t i = 0; i < weights.size(); i += bits == 4 ? 2 : 1) {
+    bytes += static_cast<char>(bits == 4 ? (weights[i] & 15) + 16 * weights.at(i + 1) : weights[i]);
+  }
+  return bytes;
+}
+
+TileConstants TileConstants::interleaved(const Product& layer, int64_t block, int64_t groups, int64_t grain, int bits) {
   TileConstants constants{.depth = round_up(layer.depth(), grain), .channels = layer.output_channels / groups};
   for (int64_t group = 0; group < groups; ++group) {
     const int64_t end = (group + 1) * constants.channels;
@@ -10,11 +18,13 @@ TileConstants TileConstants::interleaved(const Product& layer, int64_t block, in
       for (int64_t channel = first; channel < first + block; ++channel) {
         constants.biases.push_back(channel < end ? layer.biases[channel] : 0);
       }
+      std::vector<int64_t> weights;
       for (int64_t index = 0; index < constants.depth; ++index) {
         for (int64_t channel = first; channel < first + block; ++channel) {
-          constants.weights += static_cast<char>(channel < end ? layer.weight(channel, index) : 0);
+          weights.push_back(channel < end ? layer.weight(channel, index) : 0);
         }
       }
+      constants.weights += narrow_weights(weights, bits);
     }
   }
   return constants;

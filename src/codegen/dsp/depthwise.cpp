@@ -1,132 +1,200 @@
-// Depthwise convolutions with one output for each input channel.
+// One output pixel of a depthwise convolution of any window, four channels at a time, for drivers/depthwise.c.
+//
+// The constants are a header, and then for each four channels: their biases, the taps' weights, the shifts and the
+// mantissas. Where four does not divide the channels, the last four overlap those before.
+#include <algorithm>
+#include <cmath>
+
 #include "codegen/drivers/drivers.h"
 #include "codegen/dsp/dsp.h"
-#include "codegen/dsp/packing.h"
+#include "codegen/dsp/epilogue.h"
 
 namespace firn::codegen::dsp {
 namespace {
 
-std::optional<Product> as_depthwise(const Product& given) {
-  std::optional<Product> layer = int8_only(given);
-  const bool fits = layer && layer->form == Product::Form::depthwise && layer->group_channels() == 1;
-  return fits ? layer : std::nullopt;
-}
+constexpr int64_t kPixelChannels = 4;
 
-/// See codegen/dsp/depthwise_pixel.c.
-std::string pack_by_four_channels(const Product& layer) {
-  Stream stream;
-  for (int64_t start = 0; start < layer.output_channels; start += 4) {
-    const int64_t c = std::min(start, layer.output_channels - 4);
-    const auto w = [&](int64_t lane, int64_t tap) { return layer.weight(c + lane, tap); };
-    for (int64_t lane = 0; lane < 4; ++lane) stream.word(layer.biases[c + lane]);
-    if (layer.taps() % 2 != 0) stream.bytes({w(0, 0), w(1, 0), w(2, 0), w(3, 0)});
-    for (int64_t tap = layer.taps() % 2; tap < layer.taps(); tap += 2) {
-      stream.bytes({w(0, tap), w(1, tap), w(0, tap + 1), w(1, tap + 1)});
-      stream.bytes({w(2, tap), w(3, tap), w(2, tap + 1), w(3, tap + 1)});
+class PixelWriter {
+ public:
+  PixelWriter(const Product& layer, const Epilogue& epilogue, const Context& context)
+      : a_("dsp_depthwise", context), layer_(layer), epilogue_(epilogue), element_(size_of(layer.input)) {
+    // A short window is written out; a long one is a loop that windows of any length share.
+    constexpr int64_t kShortWindow = 5;
+    constexpr int64_t kManyOutputs = 2000;
+    const bool unrolls = layer.taps() <= kShortWindow && layer.pixels() * layer.output_channels >= kManyOutputs;
+    rounds_ = unrolls && !context.save_flash ? 0 : layer.taps() / 2;
+  }
+
+  std::optional<Code> write() {
+    weights_ = a_.argument("const uint32_t *constants");
+    taps_ = a_.argument("const int8_t *const *taps");
+    offset_ = a_.argument("int32_t offset");
+    Reg output = a_.argument("int8_t *output");
+    Regs header = a_.take_many("", 3);  // the bytes of the list of taps and up to the last block; the outputs' offset
+    a_("ldm", stepping(weights_), list(header));
+    a_("subs", output, output, offset_);
+    a_("add", header[1], offset_);
+    const AsmOperand first_tap = a_.saved(taps_);
+    const AsmOperand outputs = a_.saved(output);
+    const AsmOperand last_block = a_.saved(header[1]);
+    const AsmOperand rounding = a_.saved(header[2]);
+    a_("adds", output, header[0], taps_);
+    const AsmOperand taps_end = a_.saved(output);
+    header = {};
+    output = {};
+
+    const auto blocks = static_cast<double>(round_up(layer_.output_channels, kPixelChannels) / kPixelChannels);
+    const Assembler::Label top = a_.label();
+    Reg last;
+    a_.place(top);
+    a_.times(blocks, [&] {
+      sums_ = a_.take_many("sums", kPixelChannels);
+      a_("ldr", taps_, first_tap);
+      for (const Reg& sum : sums_) a_("ldr", sum, then_step(weights_, 4));
+      write_taps(taps_end);
+      last = a_.take("last block");
+      a_("ldr", last, last_block);
+      write_outputs(outputs, rounding);
+      a_("adds", offset_, kPixelChannels * element_);
+      a_("subs", taps_, offset_, last);
+      a_.branch("ble", top, 1 - 1 / blocks);
+    });
+    if (layer_.output_channels % kPixelChannels != 0) {
+      a_("mov", offset_, last);
+      a_("cmp", taps_, kPixelChannels * element_);
+      a_.branch("blt", top, 1);
     }
-    stream.four_scales(layer, c);
+    return a_.finish();
   }
-  return stream.data();
-}
 
-/// How codegen/dsp/depthwise_3x3_row.c goes along a row: rounds of a loop, some more outputs, and the last one.
-struct Slide {
-  int64_t round = 0;
-  int64_t rounds = 0;
-  int64_t rest = 0;
-
-  static Slide along(const Product& layer) {
-    const int64_t outputs = layer.output_width - 1;
-    const int64_t longest = layer.window.x.stride == 1 ? 4 : 3;
-    if (outputs <= longest + 1) return {0, 0, outputs};
-    const auto cost = [&](int64_t round) { return outputs / round + 2 * (round + outputs % round); };
-    int64_t best = 2;
-    for (int64_t round = 3; round <= longest; ++round) best = cost(round) < cost(best) ? round : best;
-    return {best, outputs / best, outputs % best};
+ private:
+  void write_taps(const AsmOperand& taps_end) {
+    if (layer_.taps() % 2 != 0) write_one_tap();
+    for (int64_t pair = 0; rounds_ == 0 && pair < layer_.taps() / 2; ++pair) write_two_taps();
+    if (rounds_ == 0) return;
+    const Reg end = a_.take("end of the taps");
+    a_("ldr", end, taps_end);
+    a_.loop(static_cast<double>(rounds_), "bne", [&] {
+      write_two_taps();
+      a_("cmp", taps_, end);
+    });
   }
+
+  /// The word of weights has the channels in the order that the inputs' halfwords do.
+  void write_one_tap() {
+    const Regs x = a_.take_many("", 2);
+    const Regs w = a_.take_many("", 2);
+    a_("ldr", x[1], then_step(taps_, 4));
+    a_("ldr", w[1], then_step(weights_, 4));
+    if (element_ == 1) {
+      a_("ldr", x[1], at(x[1], offset_));
+      a_("sxtb16", x[0], x[1]);
+      a_("sxtb16", x[1], shifted(x[1], "ror", 8));
+    } else {
+      a_("add", x[1], offset_);
+      a_("ldr", x[0], at(x[1]));
+      a_("ldr", x[1], at(x[1], 4));
+    }
+    a_("sxtb16", w[0], w[1]);
+    a_("sxtb16", w[1], shifted(w[1], "ror", 8));
+    for (size_t channel = 0; channel < sums_.size(); ++channel) {
+      const size_t word = element_ == 1 ? channel % 2 : channel / 2;
+      const bool top = (element_ == 1 ? channel / 2 : channel % 2) != 0;
+      a_(top ? "smlatt" : "smlabb", sums_[channel], x[word], w[word], sums_[channel]);
+    }
+  }
+
+  /// For int8, a word of weights has two channels of the first tap, and then of the second.
+  void write_two_taps() {
+    if (element_ == 2) {
+      write_one_tap();
+      return write_one_tap();
+    }
+    Regs x = a_.take_many("", 2);
+    const Regs w = a_.take_many("", 2);
+    for (const Reg& tap : x) a_("ldr", tap, then_step(taps_, 4));
+    for (const Reg& word : w) a_("ldr", word, then_step(weights_, 4));
+    for (const Reg& tap : x) a_("ldr", tap, at(tap, offset_));
+    Regs pairs = {a_.take(""), x[1]};
+    a_("pkhbt", pairs[0], x[0], shifted(x[1], "lsl", 16));
+    a_("pkhtb", pairs[1], x[1], shifted(x[0], "asr", 16));
+    const Reg even_weights = a_.take("");
+    for (size_t half = 0; half < 2; ++half) {
+      a_("sxtb16", x[0], pairs[half]);
+      a_("sxtb16", even_weights, w[half]);
+      a_("sxtb16", pairs[half], shifted(pairs[half], "ror", 8));
+      a_("sxtb16", w[half], shifted(w[half], "ror", 8));
+      a_("smlad", sums_[2 * half], x[0], even_weights, sums_[2 * half]);
+      a_("smlad", sums_[2 * half + 1], pairs[half], w[half], sums_[2 * half + 1]);
+    }
+  }
+
+  void write_outputs(const AsmOperand& outputs, const AsmOperand& rounding) {
+    const Reg& output = taps_;
+    Epilogue::Scale scale{.shift = a_.take("shifts"), .offset = a_.take("offset")};
+    const Regs mantissas = a_.take_many("mantissas", 2);
+    a_("ldr", output, outputs);
+    a_("ldr", scale.offset, rounding);
+    a_("ldr", scale.shift, then_step(weights_, 4));
+    for (int64_t channel = 0; channel < kPixelChannels; ++channel) {
+      for (size_t i = 0; i < 2 && channel % 2 == 0; ++i) a_("ldr", mantissas[i], then_step(weights_, 4));
+      channel == 0 ? a_("add", output, offset_) : a_("lsrs", scale.shift, scale.shift, 8);
+      scale.mantissa = mantissas[channel % 2];
+      epilogue_.write(a_, {sums_[channel]}, scale);
+      a_(epilogue_.store(), sums_[channel], at(output, channel * element_));
+    }
+    sums_ = {};
+  }
+
+  Thumb2 a_;
+  const Product& layer_;
+  const Epilogue& epilogue_;
+  int64_t element_;
+  int64_t rounds_ = 0;
+  Reg weights_, taps_, offset_;
+  Regs sums_;
 };
 
-int64_t columns_past_edge(const Product& layer) {
-  return std::max<int64_t>(0, layer.window.x.input_index(layer.output_width - 1, 2) - (layer.input_width - 1));
-}
-
-bool can_slide(const Product& layer) {
-  const ops::WindowAxis& x = layer.window.x;
-  const ops::WindowAxis& y = layer.window.y;
-  const bool middle_row_inside =
-      y.input_index(0, 1) >= 0 && y.input_index(layer.output_height - 1, 1) < layer.input_height;
-  // The limits are those of the instructions' immediate fields.
-  return y.size == 3 && x.size == 3 && x.stride <= 2 && x.dilation == 1 && x.pad_before <= 1 &&
-         columns_past_edge(layer) <= 1 && middle_row_inside && layer.input_channels <= 4095 &&
-         layer.input_width * layer.input_channels <= 65536 && Slide::along(layer).rounds <= 255;
-}
-
-std::string pack_by_channel(const Product& layer, const Slide& slide) {
-  Stream stream;
-  for (int64_t channel = 0; channel < layer.output_channels; ++channel) {
-    const auto w = [&](int64_t row, int64_t column) { return layer.weight(channel, 3 * row + column); };
-    stream.bytes({w(0, 0), w(0, 1), w(1, 0), w(1, 1)});
-    stream.bytes({w(0, 2), w(2, 0), w(1, 2), w(2, 1)});
-    stream.bytes({shift_less_one(layer, channel), slide.rounds, w(2, 2), w(2, 2) >> 8});
-    stream.word(layer.biases[channel]);
-    stream.word(doubled_mantissa(layer, channel));
+Bytes pack_pixel(const Product& layer, const Epilogue& epilogue) {
+  const int64_t element = size_of(layer.input);
+  const int64_t last = layer.output_channels - kPixelChannels;
+  Bytes bytes;
+  for (const int64_t field : {4 * layer.taps(), last * element, epilogue.offset()}) bytes.word(field);
+  for (int64_t start = 0; start < layer.output_channels; start += kPixelChannels) {
+    const int64_t first = std::min(start, last);
+    const auto add = [&](int64_t tap, std::initializer_list<int64_t> lanes) {
+      for (const int64_t lane : lanes) bytes.byte(layer.weight(first + lane, tap));
+    };
+    for (int64_t lane = 0; lane < kPixelChannels; ++lane) bytes.word(layer.biases[first + lane]);
+    for (int64_t tap = 0; element == 2 && tap < layer.taps(); ++tap) add(tap, {0, 2, 1, 3});
+    if (element == 1 && layer.taps() % 2 != 0) add(0, {0, 1, 2, 3});
+    for (int64_t tap = layer.taps() % 2; element == 1 && tap < layer.taps(); tap += 2) {
+      for (const int64_t lane : {0, 2}) add(tap, {lane, lane + 1}), add(tap + 1, {lane, lane + 1});
+    }
+    epilogue.pack(bytes, layer, first, kPixelChannels);
   }
-  return stream.data();
-}
-
-std::string sliding_row_function(Module& module, const Product& layer, const Slide& slide) {
-  const ops::WindowAxis& x = layer.window.x;
-  const int64_t pad_right = columns_past_edge(layer);
-  Bindings macros = clamp_macros(layer);
-  macros.insert(macros.end(), {{"FIRN_CHANNELS", layer.input_channels},
-                               {"FIRN_STRIDE", x.stride},
-                               {"FIRN_PAD_LEFT", x.pad_before},
-                               {"FIRN_PAD_RIGHT", pad_right},
-                               {"FIRN_COLUMNS", x.input_index(layer.output_width - 1, 2) + 1 - pad_right},
-                               {"FIRN_OUTPUT_WIDTH", layer.output_width},
-                               {"FIRN_ROUND", slide.round},
-                               {"FIRN_REST", slide.rest},
-                               {"FIRN_INPUT_ZERO", layer.input_zero},
-                               {"FIRN_OFFSET", rounding_offset(layer)}});
-  return module.function("dsp/depthwise_3x3_row.c", macros, 240 + (slide.round + slide.rest) * (48 + 16 * x.stride));
+  return bytes;
 }
 
 }  // namespace
 
-std::optional<Kernel> select_depthwise(const Product& given, const Context& context) {
-  const std::optional<Product> layer = as_depthwise(given);
-  if (!layer || layer->output_channels < 4 || layer->taps() < 2) return std::nullopt;
-  const auto define = [](Module& module, const Product& layer, Bindings& macros) {
-    Bindings own = clamp_macros(layer);
-    own.emplace_back("FIRN_ODD", layer.taps() % 2);
-    macros.emplace_back("FIRN_LAYER", "firn_dsp_depthwise_layer");
-    macros.emplace_back("FIRN_PIXEL",
-                        module.function("dsp/depthwise_pixel.c", own, 290) + "(layer, taps, offset, output)");
-    return module.object("firn_dsp_depthwise_layer", {{"weights", module.words(pack_by_four_channels(layer))},
-                                                      {"taps", layer.taps()},
-                                                      {"channels", layer.output_channels},
-                                                      {"offset", rounding_offset(layer)}});
+std::vector<Kernel> depthwise_pixels(const Product& layer, const Context& context) {
+  if (layer.form != Product::Form::depthwise || layer.group_channels() != 1 || layer.output_channels < kPixelChannels ||
+      layer.input != layer.output || layer.is_float() || (layer.wide && !layer.sums_fit(32, true))) {
+    return {};
+  }
+  const std::optional<Epilogue> epilogue = Epilogue::of(layer, 0, false, 1);
+  const std::optional<Code> code = epilogue ? PixelWriter(layer, *epilogue, context).write() : std::nullopt;
+  if (!code) return {};
+  const auto define = [epilogue = *epilogue, code = *code](Module& module, const Product& layer, Bindings& macros) {
+    macros.emplace_back("FIRN_LAYER", "uint32_t");
+    macros.emplace_back("FIRN_PIXEL", module.function(code) + "(layer, taps, offset, output)");
+    return module.words(pack_pixel(layer, epilogue).data()) + "[0]";
   };
-  const int64_t cycles = layer->pixels() * round_up(layer->output_channels, 4) / 4 * (46 + 25 * layer->taps() / 2);
-  return depthwise_kernel(*layer, {"dsp depthwise", cycles, define}, context.features());
-}
-
-std::optional<Kernel> select_depthwise_3x3(const Product& given, const Context& context) {
-  const std::optional<Product> layer = as_depthwise(given);
-  if (!layer || context.save_flash || !can_slide(*layer)) return std::nullopt;
-  const Slide slide = Slide::along(*layer);
-  const auto define = [layer = *layer, slide](Module& module) {
-    return fmt::format("{}(&{}, {}, {}, $in0, $ring, $out0, $first, $end)",
-                       module.function("dsp/depthwise_3x3.c", {}, 170), define_window(module, layer, 0),
-                       module.words(pack_by_channel(layer, slide)), sliding_row_function(module, layer, slide));
-  };
-  const int64_t row_cycles = 36 + 5 * slide.rounds + layer->output_width * (15 + 4 * layer->window.x.stride);
-  return Kernel{.name = "dsp depthwise 3x3",
-                .define = define,
-                .access = rows_of(*layer),
-                .write_lead = 1,
-                .stack_bytes = 144,
-                .cycles = layer->images * layer->output_height * (110 + layer->output_channels * row_cycles)};
+  Kernel kernel = depthwise_kernel(layer, {"dsp depthwise", layer.pixels() * std::llround(code->cycles), define},
+                                   context.features());
+  kernel.code_bytes = code->bytes;
+  return {kernel};
 }
 
 }  // namespace firn::codegen::dsp

@@ -13,11 +13,13 @@
 #define FIRN_FINISH(sum, channel) sum
 /* 1, 2 or 4. */
 #define FIRN_LANES 4
+#define FIRN_NIBBLES 0 /* whether a byte holds two weights */
 /* Whether there are registers for four pixels. */
 #define FIRN_WIDE 1
 /* 0: pixel by pixel, without a window. 1: the taps of a row adjoin. 2: they do not. 3: transposed. */
 #define FIRN_FORM 1
 
+#define FIRN_LANE(i) (FIRN_NIBBLES ? (FIRN_FACTOR)firn_nibble(w, i % FIRN_LANES) : (FIRN_FACTOR)w[i % FIRN_LANES])
 #define FIRN_ADD_PIXEL(p)                             \
   do {                                                \
     const FIRN_FACTOR value = FIRN_LOAD(x[p * step]); \
@@ -32,7 +34,7 @@
 FIRN_INLINE void FIRN_SELF_TILE(const firn_generic_layer* layer, const FIRN_IN* input, FIRN_OUT* output, int32_t ring,
                                 firn_generic_taps rows, firn_generic_taps columns, const int32_t pixels) {
   const int32_t channels = layer->in_channels, step = layer->x.stride * channels;
-  const int32_t tap_size = layer->group_inputs * FIRN_LANES;
+  const int32_t tap_size = layer->group_inputs * (FIRN_LANES >> FIRN_NIBBLES);
   const int32_t runs = FIRN_FORM < 2 ? 1 : columns.count;
   const int32_t run = FIRN_FORM < 2 ? columns.count * channels : layer->group_inputs;
   const FIRN_WEIGHT* weights = (const FIRN_WEIGHT*)layer->weights;
@@ -48,8 +50,8 @@ FIRN_INLINE void FIRN_SELF_TILE(const firn_generic_layer* layer, const FIRN_IN* 
         const FIRN_IN* x =
             input + (row * layer->x.inputs + columns.cell + j * layer->x.dilation) * channels + group_start;
         const FIRN_WEIGHT* w = weights + (first_tap + j * (FIRN_FORM == 3 ? -layer->x.stride : 1)) * tap_size;
-        for (const FIRN_IN* end = x + run; x != end; ++x, w += FIRN_LANES) {
-          const FIRN_FACTOR w0 = w[0], w1 = w[1 % FIRN_LANES], w2 = w[2 % FIRN_LANES], w3 = w[3 % FIRN_LANES];
+        for (const FIRN_IN* end = x + run; x != end; ++x, w += FIRN_LANES >> FIRN_NIBBLES) {
+          const FIRN_FACTOR w0 = FIRN_LANE(0), w1 = FIRN_LANE(1), w2 = FIRN_LANE(2), w3 = FIRN_LANE(3);
           FIRN_ADD_PIXEL(0);
 #if FIRN_WIDE
           if (pixels == 1) continue;

@@ -26,11 +26,11 @@ FIRN_INLINE void FIRN_SELF_BLOCK(const firn_generic_layer* layer, const FIRN_IN*
     for (int32_t j = 0; j < columns.count; ++j) {
       const FIRN_IN* x = cells + j * step;
       const FIRN_WEIGHT* w = taps + j * channels;
-      s0 += (FIRN_FACTOR)(FIRN_LOAD(x[0]))*w[0];
+      s0 += (FIRN_FACTOR)(FIRN_LOAD(x[0])) * (FIRN_FACTOR)w[0];
       if (lanes == 1) continue;
-      s1 += (FIRN_FACTOR)(FIRN_LOAD(x[FIRN_APART]))*w[1];
-      s2 += (FIRN_FACTOR)(FIRN_LOAD(x[2 * FIRN_APART])) * w[2];
-      s3 += (FIRN_FACTOR)(FIRN_LOAD(x[3 * FIRN_APART])) * w[3];
+      s1 += (FIRN_FACTOR)(FIRN_LOAD(x[FIRN_APART])) * (FIRN_FACTOR)w[1];
+      s2 += (FIRN_FACTOR)(FIRN_LOAD(x[2 * FIRN_APART])) * (FIRN_FACTOR)w[2];
+      s3 += (FIRN_FACTOR)(FIRN_LOAD(x[3 * FIRN_APART])) * (FIRN_FACTOR)w[3];
     }
   }
   const FIRN_SUM sums[4] = {s0, s1, s2, s3};

@@ -21,8 +21,8 @@ std::optional<Kernel> select_top_k(const Node& node, const Context& context);
 std::optional<Kernel> select_svdf_memory(const Node& node, const Context& context);
 std::optional<Kernel> select_l2_normalize(const Node& node, const Context& context);
 
-std::optional<Kernel> select_generic_conv(const Node& node, const Context& context);
-std::optional<Kernel> select_generic_depthwise(const Node& node, const Context& context);
+std::vector<Kernel> generic_products(const Product& layer, const Context& context);
+std::optional<Kernel> select_generic_transposed(const Node& node, const Context& context);
 std::optional<Kernel> select_generic_pool(const Node& node, const Context& context);
 std::optional<Kernel> select_matmul(const Node& node, const Context& context);
 

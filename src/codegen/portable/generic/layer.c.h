@@ -15,7 +15,7 @@ typedef struct {
   int32_t low, high; /* of an integer result, less output_zero */
   const void* weights;
   const void* bias;
-  const int32_t* scales; /* a mantissa and a shift for each output channel */
+  const void* scales; /* for each output channel: a mantissa and a shift, or the float step of its int8 weights */
 } firn_generic_layer;
 
 /* The taps of one output cell that meet the image: `count` of them, from tap `tap` on input cell `cell`. */

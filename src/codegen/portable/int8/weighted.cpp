@@ -6,10 +6,12 @@ namespace firn::codegen {
 namespace {
 
 /// The block of at most `largest` channels that wastes least on filling up the last one.
-int64_t channel_block(int64_t channels, int64_t largest) {
+int64_t channel_block(const Product& layer, int64_t largest) {
+  const int64_t channels = layer.group_channels();
   const auto cost = [&](int64_t block) { return round_up(channels, block) / block * (2 * block + 1); };
   int64_t best = largest;
-  for (int64_t block = largest; block > 0; --block) best = cost(block) < cost(best) ? block : best;
+  for (int64_t block = largest; block > 0; block -= 8 / layer.weight_bits())
+    best = cost(block) < cost(best) ? block : best;
   return best;
 }
 
@@ -18,12 +20,17 @@ int64_t plain_cycles(const Product& layer, const Features& features) {
   return layer.pixels() * layer.output_channels * (layer.depth() * multiply_add + (features.long_multiply ? 28 : 60));
 }
 
-std::string plain_tile(Module& module, int64_t block) {
-  return module.function("portable/int8/tile.c", {{"FIRN_BLOCK", block}}, 360 + 30 * block);
+std::string plain_tile(Module& module, const Product& layer, int64_t block) {
+  return module.function("portable/int8/tile.c",
+                         {{"FIRN_BLOCK", block}, {"FIRN_NIBBLES", layer.weight_bits() == 4 ? 1 : 0}}, 360 + 30 * block);
+}
+
+std::string plain_constants(Module& module, const Product& layer, int64_t block) {
+  return TileConstants::interleaved(layer, block, layer.groups, 1, layer.weight_bits()).define(module, layer);
 }
 
 Kernel plain_pointwise(Product layer, const Features& features) {
-  const int64_t block = channel_block(layer.output_channels, 4);
+  const int64_t block = channel_block(layer, 4);
   Kernel kernel{.name = "pointwise",
                 .access = Items{layer.pixels()},
                 .write_lead = 2,
@@ -31,19 +38,19 @@ Kernel plain_pointwise(Product layer, const Features& features) {
                 .cycles = plain_cycles(layer, features),
                 .tile = 2};
   kernel.define = [layer = std::move(layer), block](Module& module) {
-    const std::string constants = TileConstants::interleaved(layer, block, 1).define(module, layer);
-    return fmt::format("{}(&{}, 0, $in0, $out0, $count)", plain_tile(module, block), constants);
+    const std::string constants = plain_constants(module, layer, block);
+    return fmt::format("{}(&{}, 0, $in0, $out0, $count)", plain_tile(module, layer, block), constants);
   };
   return kernel;
 }
 
 Kernel plain_conv(const Product& layer, const Features& features) {
   const auto define = [](Module& module, const Product& layer, Bindings& macros) {
-    const int64_t block = channel_block(layer.group_channels(), 4);
+    const int64_t block = channel_block(layer, 4);
     macros.emplace_back("FIRN_PATCH", fmt::format("((int8_t *)(scratch) + (pixel) * {})", layer.depth()));
     macros.emplace_back("FIRN_MULTIPLY",
-                        plain_tile(module, block) + "(layer, group, (const int8_t *)(scratch), output, pixels)");
-    return TileConstants::interleaved(layer, block, layer.groups).define(module, layer);
+                        plain_tile(module, layer, block) + "(layer, group, (const int8_t *)(scratch), output, pixels)");
+    return plain_constants(module, layer, block);
   };
   const int64_t gathering = layer.groups * layer.pixels() * (2 * layer.depth() + 100);
   return conv_kernel(layer, {"conv", plain_cycles(layer, features) + gathering, define}, 2, 2 * layer.depth());
@@ -65,11 +72,12 @@ Kernel plain_depthwise(const Product& layer, const Features& features) {
 
 Kernel plain_dense(const Product& layer, const Context& context) {
   constexpr int64_t kLargeLayer = 8192;  // weights, beside which an unrolled loop takes little flash
-  const int64_t block = channel_block(layer.output_channels, context.features().registers > 8 ? 8 : 4);
+  const int64_t block = channel_block(layer, context.features().registers > 8 ? 8 : 4);
   const int64_t steps = !context.save_flash && layer.weights.count() >= kLargeLayer ? 16 : 1;
   const auto define = [block, steps](Module& module, const Product& layer, Bindings& macros) {
     macros.emplace_back("FIRN_STEPS", steps);
-    return TileConstants::interleaved(layer, block, 1).define(module, layer);
+    macros.emplace_back("FIRN_NIBBLES", layer.weight_bits() == 4 ? 1 : 0);
+    return plain_constants(module, layer, block);
   };
   return dense_kernel(layer, {"dense", plain_cycles(layer, context.features()), define, 14 * block * (steps - 1)},
                       block, 1);

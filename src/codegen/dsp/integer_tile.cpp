@@ -1,0 +1,259 @@
+// The tile of integer layers. A block's constants are the biases; a word of each channel for every step; and, unless
+// one scale serves all, the shifts and the mantissas.
+#include <algorithm>
+
+#include "codegen/dsp/depth_loop.h"
+#include "codegen/dsp/epilogue.h"
+#include "codegen/dsp/tile.h"
+
+namespace firn::codegen::dsp {
+namespace {
+
+/// The words of the constants' header.
+enum TileHeader : uint8_t { kLoopMark, kSpan, kOffset, kPixelStride, kTileBytes, kMantissa, kShift };
+
+struct IntegerTile : Tile {
+  Arithmetic arithmetic;
+  Epilogue epilogue;
+  bool uniform = false;   // one scale serves all channels
+  int64_t loop_mark = 0;  // how far into a patch its pointer is, in the last round of the loop over the depth
+};
+
+class TileWriter {
+ public:
+  TileWriter(IntegerTile& tile, const Product& layer, const Context& context)
+      : a_(tile.pixels > 1 ? "dsp_tile" : "dsp_dense", context),
+        tile_(tile),
+        layer_(layer),
+        element_(size_of(layer.output)),
+        weights_(a_, a_.argument("const uint32_t *constants")) {
+    const int64_t runs = tile.count(layer) * tile.blocks(layer);
+    const int64_t step_bytes = tile.arithmetic.weights->parts * tile.channels * (4 * tile.pixels + 7);
+    loop_ = DepthLoop::of(tile.steps, runs, step_bytes, context);
+  }
+
+  std::optional<Code> write() {
+    write_frame();
+    const Assembler::Label top = a_.label();
+    const auto tiles = static_cast<double>(tile_.tiles_per_call);
+    a_.place(top);
+    a_.times(tiles, [&] {
+      write_tile_start();
+      write_blocks();
+      if (tile_.tiles_per_call > 1) write_next_tile(top, 1 - 1 / tiles);
+    });
+    return a_.finish();
+  }
+
+ private:
+  [[nodiscard]] AsmOperand header(TileHeader field) const { return at(weights_.pointer(), 4 * field); }
+
+  AsmOperand saved_from_header(TileHeader field) {
+    const Reg value = a_.take("");
+    a_("ldr", value, header(field));
+    return a_.saved(value);
+  }
+
+  void write_frame() {
+    input_ = a_.argument("const void *input");
+    output_ = a_.argument("void *output");
+    if (tile_.pixels > 1) count_ = a_.argument("int32_t pixels");
+    a_("subs", input_, 4);
+    if (tile_.epilogue.wants_offset_register()) offset_ = saved_from_header(kOffset);
+    if (tile_.uniform) {
+      mantissa_ = saved_from_header(kMantissa);
+      shift_ = saved_from_header(kShift);
+    }
+    if (tile_.tiles_per_call > 1) constants_ = a_.saved(weights_.pointer());
+  }
+
+  /// A missing pixel is stored where the one before it goes, and then overwritten.
+  void write_distances(const Reg& stride) {
+    const Reg distance = a_.take("");
+    for (int64_t pixel = 1; pixel < tile_.pixels; ++pixel) {
+      if (pixel == 1) a_("movs", distance, 0);
+      a_("cmp", count_, pixel);
+      a_("it gt");
+      a_("addgt", distance, stride);
+      distances_.push_back(a_.saved(distance));
+    }
+  }
+
+  void write_tile_start() {
+    const Reg span = a_.take("");
+    const Reg mark = a_.take("");
+    const Reg stride = a_.take("");
+    a_("ldr", span, header(kSpan));
+    if (loop_.rounds > 0) a_("ldr", mark, header(kLoopMark));
+    if (tile_.pixels > 1) a_("ldr", stride, header(kPixelStride));
+    write_distances(stride);
+    a_("add", span, output_);
+    last_block_ = a_.saved(span);
+    next_block_ = a_.saved(output_);
+    inputs_ = a_.saved(input_);
+    if (loop_.rounds > 0) {
+      a_("add", mark, input_);
+      last_round_ = a_.saved(mark);
+    }
+    if (tile_.tiles_per_call > 1) {
+      left_ = a_.saved(count_);
+      tile_output_ = a_.saved(output_);
+    }
+    a_("adds", weights_.pointer(), 4 * (tile_.uniform ? kShift : kTileBytes));
+    input_ = output_ = count_ = {};
+  }
+
+  void write_next_tile(Assembler::Label top, double taken) {
+    const Reg input = a_.take_number("", 1);
+    const Reg output = a_.take_number("", 2);
+    const Reg count = a_.take_number("", 3);
+    const Regs steps = a_.take_many("", 2);
+    a_("ldr", weights_.pointer(), *constants_);
+    a_("ldr", input, *inputs_);
+    a_("ldr", output, *tile_output_);
+    a_("ldr", count, *left_);
+    a_("ldr", steps[0], header(kTileBytes));
+    a_("ldr", steps[1], header(kPixelStride));
+    a_("add", input, steps[0]);
+    a_("add", output, output, shifted(steps[1], "lsl", 1));
+    if (tile_.pixels == 3) a_("add", output, steps[1]);
+    a_("subs", count, tile_.pixels);
+    a_.branch("bgt", top, taken);
+  }
+
+  void write_blocks() {
+    const auto blocks = static_cast<double>(tile_.blocks(layer_));
+    const Assembler::Label top = a_.label();
+    Reg output;
+    Reg last;
+    a_.place(top);
+    a_.times(blocks, [&] {
+      std::vector<std::vector<Sum>> sums = write_sums();
+      output = a_.take("output");
+      last = write_outputs(std::move(sums), output);
+      a_("str", output, *next_block_);
+      a_("subs", output, output, last);
+      a_.branch("ble", top, 1 - 1 / blocks);
+    });
+    if (layer_.group_channels() % tile_.channels == 0) return;
+    a_("str", last, *next_block_);
+    a_("cmp", output, tile_.channels * element_);
+    a_.branch("blt", top, 1);
+  }
+
+  std::vector<std::vector<Sum>> write_sums() {
+    Cursor inputs(a_, a_.take("inputs"));
+    Multiplication product(a_, tile_.arithmetic, tile_.pixels, tile_.channels);
+    a_("ldr", inputs.pointer(), *inputs_);
+    product.start(weights_, loop_.head > 0, loop_.head == 0);
+    for (int64_t step = 1; step <= loop_.head; ++step) {
+      product.step(weights_, inputs, step == loop_.head && (loop_.rounds > 0 || tile_.uniform));
+    }
+    if (loop_.rounds == 0) return product.finish();
+    // No register can hold the end, so it joins a round's first loads, and the flags keep the answer.
+    const auto compare = [&] {
+      const Reg last_round = a_.take("");
+      a_("ldr", last_round, *last_round_);
+      a_("cmp", inputs.pointer(), last_round);
+      tile_.loop_mark = inputs.moved() + (loop_.rounds - 1) * loop_.unrolled * (tile_.input_bytes() / tile_.steps);
+    };
+    a_.loop(static_cast<double>(loop_.rounds), "bne", [&] {
+      for (int64_t step = 1; step <= loop_.unrolled; ++step) {
+        product.step(weights_, inputs, step == loop_.unrolled, step == 1 ? compare : std::function<void()>());
+      }
+    });
+    return product.finish();
+  }
+
+  /// Gives a register with where the last block's output starts.
+  Reg write_outputs(std::vector<std::vector<Sum>> sums, const Reg& output) {
+    const Epilogue& epilogue = tile_.epilogue;
+    Epilogue::Scale scale{a_.take("mantissa"), a_.take("shift"), offset_ ? a_.take("offset") : Reg()};
+    const Regs distances = a_.take_many("to the next pixels", tile_.pixels - 1);
+    a_("ldr", output, *next_block_);
+    if (offset_) a_("ldr", scale.offset, *offset_);
+    for (size_t i = 0; i < distances.size(); ++i) a_("ldr", distances[i], distances_[i]);
+    const int64_t shift_words = (tile_.channels + 3) / 4;
+    if (!tile_.uniform) weights_.skip(shift_words);
+    Reg last;
+    for (int64_t channel = 0; channel < tile_.channels; ++channel) {
+      const bool is_last = channel == tile_.channels - 1;
+      if (!tile_.uniform) {
+        weights_.peek(scale.shift, channel - 4 * (shift_words + channel));
+        weights_.load(scale.mantissa, is_last);
+      } else if (channel == 0) {
+        a_("ldr", scale.shift, *shift_);
+        a_("ldr", scale.mantissa, *mantissa_);
+      }
+      if (is_last && channel > 0) a_("ldr", last = a_.take("last output"), *last_block_);
+      if (!tile_.uniform || channel == 0) epilogue.prepare(a_, scale);
+      for (int64_t pixel = tile_.pixels - 1; pixel >= 0; --pixel) {
+        const Sum sum = std::move(sums[channel][pixel]);
+        epilogue.write(a_, sum, scale);
+        a_(epilogue.store(), sum.low, pixel > 0 ? at(output, distances[pixel - 1]) : then_step(output, element_));
+      }
+    }
+    if (!last) a_("ldr", last = a_.take("last output"), *last_block_);
+    return last;
+  }
+
+  Thumb2 a_;
+  IntegerTile& tile_;
+  const Product& layer_;
+  int64_t element_;
+  Cursor weights_;
+  DepthLoop loop_;
+  Reg input_, output_, count_;
+  // The stack frame.
+  std::optional<AsmOperand> constants_, inputs_, tile_output_, left_, next_block_, last_block_, last_round_;
+  std::optional<AsmOperand> offset_, mantissa_, shift_;
+  std::vector<AsmOperand> distances_;
+};
+
+Bytes pack_header(const IntegerTile& tile, const Product& layer) {
+  const int64_t element = size_of(layer.output);
+  Bytes bytes;
+  for (const int64_t field : {tile.loop_mark, (layer.group_channels() - tile.channels) * element,
+                              tile.epilogue.offset(), layer.output_stride * element, tile.input_bytes()}) {
+    bytes.word(field);
+  }
+  if (!tile.uniform) return bytes;
+  bytes.word(tile.epilogue.mantissa(layer, 0));
+  bytes.word(tile.epilogue.shift(layer, 0));
+  return bytes;
+}
+
+}  // namespace
+
+std::optional<Tile> integer_tile(const Product& layer, const Arithmetic& arithmetic, TileShape shape,
+                                 const Context& context) {
+  // A call costs as much as a short patch, so several tiles of those are gathered at a time.
+  constexpr int64_t kBatchBytes = 200;
+  const std::optional<Epilogue> epilogue =
+      Epilogue::of(layer, arithmetic.weights->scale_bits, arithmetic.long_sums, shape.pixels);
+  if (!epilogue) return std::nullopt;
+  IntegerTile tile{{shape, arithmetic.inputs, arithmetic.steps_for(shape.depth),
+                    arithmetic.input_words(shape.pixels == 1), arithmetic.long_sums ? 2 : 1},
+                   arithmetic,
+                   *epilogue,
+                   layer.has_one_multiplier()};
+  const int64_t tiles = (layer.output_height * layer.output_width + shape.pixels - 1) / shape.pixels;
+  if (shape.pixels > 1 && !context.save_flash) {
+    tile.tiles_per_call = std::clamp<int64_t>(kBatchBytes / tile.input_bytes(), 1, std::min<int64_t>(tiles, 8));
+  }
+  std::optional<Code> code = TileWriter(tile, layer, context).write();
+  if (!code) return std::nullopt;
+  Tile result = static_cast<const Tile&>(tile);
+  result.code = std::move(*code);
+  result.header = pack_header(tile, layer);
+  result.pack_block = [tile](Bytes& bytes, const Product& layer, int64_t first, const DepthOrder& order) {
+    for (int64_t i = 0; i < tile.channels; ++i) tile.arithmetic.pack_bias(bytes, layer, first + i, order);
+    for (int64_t i = 0; i < tile.steps * tile.channels; ++i) {
+      tile.arithmetic.pack_weights(bytes, layer, first + i % tile.channels, order, i / tile.channels);
+    }
+    if (!tile.uniform) tile.epilogue.pack(bytes, layer, first, tile.channels);
+  };
+  return result;
+}
+
+}  // namespace firn::codegen::dsp
