@@ -1,6 +1,7 @@
 #include "bench/emulator.h"
 
 #include "bench/figures.h"
+#include "codegen/module.h"
 #include "codegen/target.h"
 #include "support/embedded.h"
 #include "support/process.h"
@@ -53,9 +54,9 @@ Diagnostic with_output(Diagnostic problem, const std::string& output) {
 }
 
 /// The list for a macro of rig_main.c: `X(kws_input0, KWS_INPUT0_BYTES) ...`.
-std::string port_list(const std::string& name, std::string_view kind, size_t count) {
+std::string port_list(const std::string& name, std::string_view kind, size_t first, size_t end) {
   std::string text;
-  for (size_t i = 0; i < count; ++i) {
+  for (size_t i = first; i < end; ++i) {
     const std::string accessor = fmt::format("{}_{}{}", name, kind, i);
     text += fmt::format(" X({}, {}_BYTES)", accessor, to_upper(accessor));
   }
@@ -66,8 +67,16 @@ std::string job_header(const Job& job, const Graph& graph, size_t samples) {
   std::string text = fmt::format(
       "#include \"model/{0}.h\"\n#define JOB_ARENA_SIZE {1}_ARENA_BYTES\n#define JOB_SAMPLES {2}\n"
       "#define JOB_INIT {0}_init\n#define JOB_INVOKE {0}_invoke\n#define JOB_INPUTS(X){3}\n#define JOB_OUTPUTS(X){4}\n",
-      job.name, to_upper(job.name), samples, port_list(job.name, "input", graph.inputs().size()),
-      port_list(job.name, "output", graph.outputs().size()));
+      job.name, to_upper(job.name), samples,
+      port_list(job.name, "input", job.input_rows ? 1 : 0, graph.inputs().size()),
+      port_list(job.name, "output", 0, graph.outputs().size()));
+  if (job.input_rows) {
+    const Type& type = graph.inputs()[0].value.type();
+    text += fmt::format(
+        "#define JOB_INVOKE_ROWS {}_invoke_rows\n#define JOB_ELEMENT {}\n#define JOB_ROWS {}\n#define JOB_ROW_SIZE "
+        "{}\n",
+        job.name, codegen::c_type(type.dtype), type.shape[1], type.count() / type.shape[1]);
+  }
   if (job.timing_hooks) text += fmt::format("#define JOB_ON_LAYER {}_on_layer\n", job.name);
   if (job.self_test) text += fmt::format("#define JOB_SELF_TEST {}_self_test\n", job.name);
   return text;

@@ -24,6 +24,7 @@ struct Job {
   std::vector<std::string> flags = {"-O2"};    // for `source`, after those that select the CPU
   bool timing_hooks = false;                   // the source has them: fill Measurement::layers
   bool self_test = false;                      // the source has one: it must pass
+  bool input_rows = false;                     // the source asks for its first input by rows
   bool estimate_cycles = false;                // see can_estimate_cycles()
   std::chrono::seconds timeout = std::chrono::minutes(10);
 };

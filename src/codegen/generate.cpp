@@ -7,6 +7,7 @@
 #include "codegen/program/figures.h"
 #include "codegen/program/fit.h"
 #include "codegen/program/flash.h"
+#include "codegen/program/input_rows.h"
 #include "codegen/program/invoke.h"
 #include "codegen/program/self_test.h"
 #include "plan/check.h"
@@ -30,7 +31,7 @@ std::string write_source(const Options& options, const Module& module, const std
 
 Program emit_with(const Graph& model, const Options& options, const Context& context) {
   const Graph graph = fit_to_kernels(model, context);
-  const Actions actions = make_actions(graph, context);
+  const Actions actions = make_actions(graph, context, options.input_rows);
   const plan::Plan plan = choose_plan(actions, options);
   if (plan.arena_bytes > limits::kArenaBytes) throw over_arena_limit(actions, plan);
   plan::check(actions.problem, plan);
@@ -42,16 +43,16 @@ Program emit_with(const Graph& model, const Options& options, const Context& con
     if (context.tuned && !family->header.empty()) module.include(family->header);
   }
   const InvokeBody body = write_invoke_body(actions, plan, options.timing_hooks ? name + "_on_layer" : "", module);
-  std::string functions = write_accessors(graph, actions, plan, name, module);
-  functions +=
-      fmt::format("\nint {}_invoke(void *arena) {{\n  uint8_t *memory = (uint8_t *)arena;\n{}{}  return 0;\n}}\n", name,
-                  body.text, actions.actions.empty() ? "  (void)memory;\n" : "");
-  if (options.self_test) functions += write_self_test(graph, name, module);
+  std::string functions = write_accessors(graph, actions, plan, options, module);
+  functions += fmt::format("\n{} {{\n  uint8_t *memory = (uint8_t *)arena;\n{}{}  return 0;\n}}\n",
+                           invoke_prototype(options), body.text, actions.actions.empty() ? "  (void)memory;\n" : "");
+  if (options.self_test) functions += write_self_test(graph, options, module);
 
   Program program{.source = write_source(options, module, functions),
                   .arena_bytes = std::max<int64_t>(plan.arena_bytes, 1),
                   .stack_bytes = stack_bound(actions),
                   .flash_bytes = estimate_flash_bytes(actions, module, context.features()),
+                  .input_rows_kept = options.input_rows ? input_rows_kept(actions, plan) : 0,
                   .layers = report_layers(actions, plan, body),
                   .buffers = report_buffers(actions, plan)};
   program.header = write_header(graph, options, program);

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "ir/interpreter.h"
+#include "ops/build.h"
 #include "support/text.h"
 
 namespace firn::pipeline {
@@ -27,7 +28,7 @@ Tensor noise(const Type& type, std::mt19937& random) {
 /// Between the model's int64 and the C code's int32.
 bench::Sample with_types_of(const std::vector<Port>& ports, bench::Sample sample) {
   for (size_t i = 0; i < ports.size(); ++i) {
-    const Type& type = ports[i].value.type();
+    const Type type = ports[i].value.type().with_shape(sample[i].shape());
     if (sample[i].dtype() != type.dtype) sample[i] = Tensor::from_ints(type, sample[i].to_ints());
   }
   return sample;
@@ -59,6 +60,21 @@ void check_outputs(const Graph& graph, const std::vector<bench::Sample>& got,
   }
 }
 
+/// The invocations that give the outputs for `sample`. If the C streams, they bring its window in step by step.
+std::vector<bench::Sample> invocations_for(const Build& build, const bench::Sample& sample) {
+  if (!build.streaming) return {sample};
+  const auto [axis, step] = build.streaming->slide;
+  std::vector<bench::Sample> invocations(build.streaming->warm_up(), sample);
+  Builder b;
+  const Value window = b.constant(sample[0]);
+  const Value lead_in = ops::slice(b, window, axis, 0, std::ssize(invocations) * step - window.size(axis));
+  const Value signal = ops::concat(b, {lead_in, window}, axis);
+  for (int64_t i = 0; i < std::ssize(invocations); ++i) {
+    invocations[i][0] = *ops::slice(b, signal, axis, i * step, (i + 1) * step).constant();
+  }
+  return invocations;
+}
+
 bench::Job job_for(const codegen::Options& code, const codegen::Program& program, const BenchmarkOptions& options) {
   const std::string target(code.target.name);
   bench::Job job{.name = code.name,
@@ -66,6 +82,7 @@ bench::Job job_for(const codegen::Options& code, const codegen::Program& program
                  .source = program.source,
                  .cpu = options.cpu.value_or(target == "portable" ? "cortex-m4" : target),
                  .timing_hooks = code.timing_hooks,
+                 .input_rows = code.input_rows,
                  .estimate_cycles = true};
   job.flags.insert(job.flags.end(), options.cflags.begin(), options.cflags.end());
   return job;
@@ -101,14 +118,20 @@ Benchmark benchmark(const Model& model, const Build& build, const data::Samples&
   for (int64_t i = 0; i < samples.count(); ++i) {
     const bench::Sample sample = samples.at(i);
     wanted.push_back(interpreter.run(sample));
-    inputs.push_back(with_types_of(build.graph.inputs(), sample));
+    for (bench::Sample& invocation : invocations_for(build, with_types_of(build.graph.inputs(), sample))) {
+      inputs.push_back(std::move(invocation));
+    }
     observer.progress("computing the expected outputs", i + 1, samples.count());
   }
 
   const bench::Job job = job_for(build.options, build.program, options);
   observer.stage(fmt::format("running {} samples on an emulated {}", with_commas(samples.count()), job.cpu));
   bench::Measurement measured = bench::run_on_emulator(job, build.graph, inputs);
-  for (bench::Sample& outputs : measured.outputs) outputs = with_types_of(model.graph.outputs(), outputs);
+  const size_t for_each = inputs.size() / wanted.size();
+  for (size_t i = 0; i < wanted.size(); ++i) {
+    measured.outputs[i] = with_types_of(model.graph.outputs(), measured.outputs[(i + 1) * for_each - 1]);
+  }
+  measured.outputs.resize(wanted.size());
   check_outputs(model.graph, measured.outputs, wanted);
   observer.stage("measuring each layer");
   measured.layers = measure_layers(build, options, inputs.front());

@@ -12,6 +12,24 @@ Graph graph_for_writer(const Model& model, const CompileOptions& options, bool l
   return finished("narrow_int64", passes::narrow_int64(passes::optimize_integer(model.graph, integer)), observer);
 }
 
+Build streaming_build(const Graph& whole, passes::Slide slide, const codegen::Options& code, Observer& observer) {
+  const auto build = [&](passes::OldestRows oldest) {
+    passes::Streamed streamed = passes::stream(whole, slide, oldest);
+    const Graph graph = finished("stream", streamed.graph, observer);
+    return Build{graph, code, codegen::emit(graph, code), std::move(streamed.streaming)};
+  };
+  std::optional<Build> faster;
+  try {
+    faster = build(passes::OldestRows::kept);
+  } catch (const Diagnostic& problem) {
+    if (problem.code != "ram-budget") throw;
+    return build(passes::OldestRows::recomputed);
+  }
+  std::optional<Build> other;
+  if (code.goal == codegen::Goal::ram) Diagnostics().attempt([&] { other = build(passes::OldestRows::recomputed); });
+  return *std::move(other && other->program.arena_bytes < faster->program.arena_bytes ? other : faster);
+}
+
 }  // namespace
 
 Build compile(const Model& model, const CompileOptions& options, Observer& observer) {
@@ -19,7 +37,8 @@ Build compile(const Model& model, const CompileOptions& options, Observer& obser
   codegen::Options code = options.code;
   code.name = model.name;
   observer.stage(fmt::format("generating C for {}", code.target.name));
-  return {graph, code, codegen::emit(graph, code)};
+  return options.stream ? streaming_build(graph, *options.stream, code, observer)
+                        : Build{graph, code, codegen::emit(graph, code)};
 }
 
 TflmBuild lower_for_tflm(const Model& model, const CompileOptions& options, Observer& observer) {

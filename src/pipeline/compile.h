@@ -2,10 +2,12 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string_view>
 
 #include "codegen/generate.h"
 #include "formats/tflite/model.h"
+#include "passes/stream/stream.h"
 #include "pipeline/model.h"
 #include "pipeline/observer.h"
 
@@ -17,12 +19,14 @@ inline constexpr std::array<std::string_view, 3> kGoalNames = {"speed", "balance
 struct CompileOptions {
   codegen::Options code;  // target, goal and budgets; the name is the model's
   bool keep_channels = false;
+  std::optional<passes::Slide> stream;  // for the C alone
 };
 
 struct Build {
   Graph graph;  // what the C computes: the model's function, without int64
   codegen::Options options;
   codegen::Program program;
+  std::optional<passes::Streaming> streaming;  // if so, `graph` takes one step of the model's first input
 };
 
 /// Throws if a node has no kernel, or a budget cannot be met.

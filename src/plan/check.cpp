@@ -165,9 +165,20 @@ class Checker {
     const int64_t end = rows_done_[turn.step] = std::min(turn.first_row + rows, step.rows);
     const bool folds = step.access == Access::fold;
     if (!folds || turn.first_row == 0) arena_.write(scratch(turn.step));
+    // An input that the step replaces in place is read before the write, and any other must outlast it.
+    Step rest = step;
+    if (step.access == Access::items && step.write_lead == 0) {
+      read_inputs(step, step.rows, turn.first_row, end);
+      const Stretch output = part(step.writes[0], step.rows, turn.first_row, end);
+      std::erase_if(rest.reads, [&](const Read& read) {
+        if (!read.streamed) return false;
+        const Stretch input = part(read.view, step.rows, turn.first_row, end);
+        return input.start == output.start && input.end == output.end;
+      });
+    }
     if (!folds) arena_.write(part(step.writes[0], step.rows, turn.first_row, end));
     if (folds && end == step.rows) arena_.write(whole(step.writes[0]));
-    read_inputs(step, step.rows, turn.first_row, end);
+    read_inputs(rest, step.rows, turn.first_row, end);
     arena_.read(scratch(turn.step));
   }
 

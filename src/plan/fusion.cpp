@@ -2,6 +2,7 @@
 // gives the rings' sizes, which of them can share memory, and how far the chain's output may overlap its input.
 #include <bitset>
 #include <map>
+#include <numeric>
 
 #include "plan/stage_layout.h"
 
@@ -16,6 +17,7 @@ struct Member {
   std::vector<size_t> feeders;  // the members that write its streamed inputs
   std::vector<size_t> readers;
   bool has_ring = false;
+  size_t host = 0;  // the member whose ring it writes to: itself, or a later one that then works in place
   size_t depth = 0;
   int64_t rows_done = 0;
   int64_t rows_kept = 0;  // the most at any time
@@ -27,22 +29,40 @@ struct DyingInput {
   std::vector<size_t> readers;
 };
 
+/// After a turn, a buffer that starts inside the stage has been written up to `end`.
+struct Written {
+  size_t turn = 0;
+  size_t buffer = 0;
+  int64_t end = 0;
+};
+
 class DryRun {
  public:
   DryRun(const Problem& problem, const Lifetimes& lifetimes, const Fusion& fusion)
-      : problem_(problem), lifetimes_(lifetimes), fusion_(fusion), conflicts_(2 * kMostFusedSteps) {
+      : problem_(problem),
+        lifetimes_(lifetimes),
+        fusion_(fusion),
+        conflicts_(2 * kMostFusedSteps),
+        last_turns_(2 * kMostFusedSteps) {
     layout_.stage = {fusion.first_step, fusion.last_step, fusion.rows_per_turn};
   }
 
   std::optional<StageLayout> lay_out() {
     if (!connect()) return std::nullopt;
+    share_rings();
     find_dying_inputs();
     run();
-    pack_workspace();
     for (const auto& [buffers, distance] : distances_)
       layout_.overlaps.push_back({buffers.first, buffers.second, distance});
-    count_bytes_in_use(problem_, lifetimes_, layout_);
-    return std::move(layout_);
+    std::vector<size_t> order(2 * members_.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater(), [&](size_t piece) { return size_of_piece(piece).bytes; });
+    StageLayout tightest = packed(order);
+    if (!dying_inputs_.empty()) return tightest;
+    // With no input to write over, the output can grow into the rings that are done with first.
+    std::ranges::stable_sort(order, {}, [&](size_t piece) { return last_turns_[piece]; });
+    StageLayout oldest_first = packed(order);
+    return oldest_first.stage.bytes_in_use < tightest.stage.bytes_in_use ? oldest_first : tightest;
   }
 
  private:
@@ -83,6 +103,20 @@ class DryRun {
     return true;
   }
 
+  /// A step that works item by item in place needs no ring before it, if it is that ring's only reader.
+  void share_rings() {
+    for (size_t index = 0; index < members_.size(); ++index) members_[index].host = index;
+    for (size_t index = members_.size(); index-- > 0;) {
+      const Member& member = members_[index];
+      if (!member.has_ring || member.step->access != Access::items || member.step->write_lead != 0) continue;
+      const auto guest = std::ranges::find_if(member.feeders, [&](size_t feeder) {
+        return members_[feeder].has_ring && members_[feeder].readers.size() == 1 &&
+               members_[feeder].step->writes[0].bytes == member.step->writes[0].bytes;
+      });
+      if (guest != member.feeders.end()) members_[*guest].host = member.host;
+    }
+  }
+
   void find_dying_inputs() {
     std::map<size_t, std::optional<DyingInput>> found;  // empty where a reader rules the buffer out
     for (size_t index = 0; index < members_.size(); ++index) {
@@ -113,7 +147,8 @@ class DryRun {
       compute(slowest - members_.data(), slowest->rows_done + 1);
     }
     for (size_t index = members_.size(); index-- > 0;) {
-      if (!members_[index].has_ring) compute(index, members_[index].step->rows);
+      const Member& member = members_[index];
+      if (!member.has_ring || member.step->has_effects) compute(index, member.step->rows);
     }
   }
 
@@ -141,7 +176,8 @@ class DryRun {
     layout_.stage.turns.push_back({fusion_.first_step + index, member.rows_done});
     const int64_t pixels = round_up((end - member.rows_done) * step.row_pixels, step.tile);
     layout_.cycles += step.call_cycles + step.cycles * pixels / round_up(step.rows * step.row_pixels, step.tile);
-    member.rows_kept = std::max(member.rows_kept, end - oldest_row_needed(member));
+    Member& host = members_[member.host];
+    host.rows_kept = std::max(host.rows_kept, end - oldest_row_needed(host));
     note_pieces_in_use(index);
     if (!member.has_ring) note_write(step, end);
   }
@@ -150,11 +186,13 @@ class DryRun {
     Pieces in_use;
     for (size_t index = 0; index < members_.size(); ++index) {
       const Member& member = members_[index];
-      in_use[2 * index] = index == running || oldest_row_needed(member) < member.rows_done;
+      if (index == running || oldest_row_needed(member) < member.rows_done) in_use[2 * member.host] = true;
       in_use[2 * index + 1] = index == running || member.step->access == Access::fold;
     }
     for (size_t piece = 0; piece < 2 * members_.size(); ++piece) {
-      if (in_use[piece]) conflicts_[piece] |= in_use;
+      if (!in_use[piece]) continue;
+      conflicts_[piece] |= in_use;
+      last_turns_[piece] = layout_.stage.turns.size();
     }
   }
 
@@ -165,6 +203,7 @@ class DryRun {
     const bool folds = step.access == Access::fold;
     if (folds && end < step.rows) return;
     const int64_t written = output.offset + (folds ? output.bytes : end * (output.bytes / step.rows));
+    if (dying_inputs_.empty()) writes_.push_back({layout_.stage.turns.size(), output.buffer, written});
     for (const DyingInput& input : dying_inputs_) {
       int64_t& distance =
           distances_.try_emplace({input.view.buffer, output.buffer}, -problem_.buffers[input.view.buffer].bytes)
@@ -179,18 +218,21 @@ class DryRun {
     }
   }
 
-  void pack_workspace() {
+  [[nodiscard]] Placement size_of_piece(size_t piece) const {
+    const Member& member = members_[piece / 2];
+    if (piece % 2 == 1) return {.offset = -1, .bytes = member.step->scratch_bytes};
+    // A multiple of the turn, so that the rows of one call never wrap.
+    const int64_t rows = std::clamp<int64_t>(round_up(member.rows_kept, fusion_.rows_per_turn), 1, member.step->rows);
+    const int64_t row_bytes = member.step->writes[0].bytes / member.step->rows;
+    return {
+        .offset = -1, .bytes = member.has_ring && member.host == piece / 2 ? rows * row_bytes : 0, .ring_rows = rows};
+  }
+
+  /// The layout with each piece in turn as low in the workspace as it goes.
+  [[nodiscard]] StageLayout packed(const std::vector<size_t>& order) const {
+    StageLayout layout = layout_;
     std::vector<Placement> pieces;
-    for (const Member& member : members_) {
-      // A multiple of the turn, so that the rows of one call never wrap.
-      const int64_t rows = std::clamp<int64_t>(round_up(member.rows_kept, fusion_.rows_per_turn), 1, member.step->rows);
-      const int64_t row_bytes = member.step->writes[0].bytes / member.step->rows;
-      pieces.push_back({.offset = -1, .bytes = member.has_ring ? rows * row_bytes : 0, .ring_rows = rows});
-      pieces.push_back({.offset = -1, .bytes = member.step->scratch_bytes});
-    }
-    std::vector<size_t> order;
-    for (size_t piece = 0; piece < pieces.size(); ++piece) order.push_back(piece);
-    std::ranges::stable_sort(order, [&](size_t a, size_t b) { return pieces[a].bytes > pieces[b].bytes; });
+    for (size_t piece = 0; piece < order.size(); ++piece) pieces.push_back(size_of_piece(piece));
     std::vector<Forbidden> ranges;
     for (const size_t piece : order) {
       ranges.clear();
@@ -199,13 +241,31 @@ class DryRun {
         ranges.push_back({pieces[other].offset - pieces[piece].bytes, pieces[other].offset + pieces[other].bytes});
       }
       pieces[piece].offset = lowest_free_offset(ranges, piece % 2 == 0 ? 4 : kScratchAlignment);
-      layout_.workspace_bytes = std::max(layout_.workspace_bytes, pieces[piece].offset + pieces[piece].bytes);
+      layout.workspace_bytes = std::max(layout.workspace_bytes, pieces[piece].offset + pieces[piece].bytes);
     }
     for (size_t index = 0; index < members_.size(); ++index) {
-      if (members_[index].has_ring)
-        layout_.rings.push_back({members_[index].step->writes[0].buffer, pieces[2 * index]});
-      layout_.scratch_offsets.push_back(pieces[2 * index + 1].offset);
+      const Member& member = members_[index];
+      if (member.has_ring) layout.rings.push_back({member.step->writes[0].buffer, pieces[2 * member.host]});
+      layout.scratch_offsets.push_back(pieces[2 * index + 1].offset);
     }
+    add_workspace_overlaps(pieces, layout);
+    count_bytes_in_use(problem_, lifetimes_, layout);
+    return layout;
+  }
+
+  /// Keeps what is written below the pieces that are still to be used.
+  void add_workspace_overlaps(const std::vector<Placement>& pieces, StageLayout& layout) const {
+    std::map<size_t, int64_t> distances;  // by output buffer
+    for (const Written& written : writes_) {
+      int64_t lowest = layout.workspace_bytes;
+      for (size_t piece = 0; piece < pieces.size(); ++piece) {
+        if (pieces[piece].bytes > 0 && last_turns_[piece] >= written.turn)
+          lowest = std::min(lowest, pieces[piece].offset);
+      }
+      int64_t& distance = distances.try_emplace(written.buffer, written.end - lowest).first->second;
+      distance = std::max(distance, written.end - lowest);
+    }
+    for (const auto& [buffer, distance] : distances) layout.overlaps.push_back({kWorkspace, buffer, distance});
   }
 
   const Problem& problem_;
@@ -214,6 +274,8 @@ class DryRun {
   std::vector<Member> members_;
   std::vector<DyingInput> dying_inputs_;
   std::vector<Pieces> conflicts_;
+  std::vector<size_t> last_turns_;                          // by piece, counted from 1
+  std::vector<Written> writes_;                             // if no input dies
   std::map<std::pair<size_t, size_t>, int64_t> distances_;  // by input and output buffer
   StageLayout layout_;
 };

@@ -44,6 +44,9 @@ Plan place_stages(const Problem& problem, const Lifetimes& lifetimes, const std:
   std::vector<size_t> first_places(layouts.size());  // the block that a moving stage writes to
   for (size_t stage = 0; stage < layouts.size(); ++stage) {
     std::vector<Overlap> own = layouts[stage].overlaps;
+    for (Overlap& overlap : own) {
+      if (overlap.input == kWorkspace) overlap.input = problem.buffers.size() + stage;
+    }
     if (std::ranges::binary_search(moving, stage)) {
       const size_t buffer = own.front().output;
       first_places[stage] = blocks.size();

@@ -41,6 +41,7 @@ struct Step {
   std::vector<View> writes;  // one, unless the access is whole
   int64_t scratch_bytes = 0;
   int64_t overread_bytes = 0;  // read past the end of an input, and ignored
+  bool has_effects = false;    // so it computes even the rows that nothing reads
 
   Access access = Access::whole;
   int64_t items = 1;       // for Access::items and fold; a multiple of `rows`

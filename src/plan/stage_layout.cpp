@@ -51,7 +51,8 @@ void count_bytes_in_use(const Problem& problem, const Lifetimes& lifetimes, Stag
   int64_t shared = 0;
   for (const Overlap& overlap : layout.overlaps) {
     const int64_t output = problem.buffers[overlap.output].bytes;
-    shared = std::max(shared, std::min({problem.buffers[overlap.input].bytes, output, output - overlap.distance}));
+    const int64_t input = overlap.input == kWorkspace ? layout.workspace_bytes : problem.buffers[overlap.input].bytes;
+    shared = std::max(shared, std::min({input, output, output - overlap.distance}));
   }
   layout.stage.bytes_in_use = bytes - shared;
 }

@@ -1,6 +1,7 @@
 // One way to run some consecutive steps, with its cost in time and memory.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <vector>
 
@@ -13,6 +14,9 @@ namespace firn::plan {
 /// Scratch may hold pointers, also on a 64-bit host.
 inline constexpr int64_t kScratchAlignment = 8;
 inline constexpr size_t kMostFusedSteps = 32;
+
+/// As the input of an Overlap: the stage's own workspace, whose first rings are done with before its last rows.
+inline constexpr size_t kWorkspace = SIZE_MAX;
 
 struct Ring {
   size_t buffer = 0;

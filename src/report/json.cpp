@@ -115,6 +115,16 @@ Json validation_json(const quantize::Validation& validation) {
   return json;
 }
 
+Json streaming_json(const passes::Streaming& streaming) {
+  Json whole = Json::array();
+  for (const passes::WholeLayer& layer : streaming.whole_layers) {
+    whole.push_back(
+        {{"name", layer.origin.name()}, {"op", layer.op}, {"reason", layer.reason}, {"followers", layer.followers}});
+  }
+  return {{"axis", streaming.slide.axis},   {"step", streaming.slide.step},         {"window", streaming.window},
+          {"warm_up", streaming.warm_up()}, {"window_macs", streaming.window_macs}, {"whole_layers", whole}};
+}
+
 void add_totals(const View& view, Json& json) {
   json["macs"] = view.graph().macs();
   if (view.build == nullptr) return;
@@ -123,6 +133,7 @@ void add_totals(const View& view, Json& json) {
   json["arena_bytes"] = view.build->program.arena_bytes;
   json["stack_bytes"] = view.build->program.stack_bytes;
   json["flash_bytes"] = view.build->program.flash_bytes;
+  if (view.build->options.input_rows) json["input_rows_kept"] = view.build->program.input_rows_kept;
   if (view.tflm != nullptr) json["tflm_arena_bytes"] = view.tflm->arena_bytes;
   if (view.benchmark == nullptr) return;
   const bench::Measurement& measured = view.benchmark->measured;
@@ -144,6 +155,7 @@ std::string to_json(const View& view) {
   if (view.build != nullptr) {
     json["layers"] = layers_json(view);
     json["buffers"] = buffers_json(view.build->program);
+    if (view.build->streaming) json["streaming"] = streaming_json(*view.build->streaming);
   }
   if (view.model.quantization) {
     json["quantization"] = {{"samples", view.model.quantization->samples},

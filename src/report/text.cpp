@@ -120,6 +120,31 @@ std::string measured_lines(const pipeline::Benchmark& benchmark, bool colour) {
   return text;
 }
 
+std::string input_rows_text(const pipeline::Build& build) {
+  const int64_t rows = build.graph.inputs()[0].value.size(1);
+  if (build.program.input_rows_kept < rows)
+    return fmt::format("{} of {} at a time", build.program.input_rows_kept, rows);
+  return fmt::format("all {} at once: the first layer needs them so, or fewer would save no RAM", rows);
+}
+
+std::string streaming_lines(const passes::Streaming& streaming, bool colour) {
+  std::string text = summary_line(
+      "streaming",
+      fmt::format("{} of {} frames along axis {} in each call; exact from call {}; the whole window takes {} MACs",
+                  streaming.slide.step, streaming.window, streaming.slide.axis, streaming.warm_up(),
+                  with_commas(streaming.window_macs)),
+      colour);
+  for (const passes::WholeLayer& layer : streaming.whole_layers) {
+    const std::string followers = layer.followers == 0   ? ""
+                                  : layer.followers == 1 ? " and the layer after it"
+                                                         : fmt::format(" and the {} layers after it", layer.followers);
+    text += summary_line("whole window",
+                         fmt::format("{} \"{}\"{}: {}", layer.op, short_name(layer.origin), followers, layer.reason),
+                         colour);
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string summary_line(std::string_view label, std::string_view text, bool colour) {
@@ -137,14 +162,19 @@ std::string summary_text(const View& view, bool colour) {
   line("model", fmt::format("{} ({})", view.model.name, to_string(view.model.format)));
   for (const Port& input : view.graph().inputs()) port("input", input.name, input.value);
   for (const Port& output : view.graph().outputs()) port("output", output.name, output.value);
-  for (const State& state : view.graph().states()) port("state", state.name, state.current);
+  const bool streams = view.build != nullptr && view.build->streaming;
+  if (!streams) {
+    for (const State& state : view.graph().states()) port("state", state.name, state.current);
+  }
   line("operators", operator_counts(view.graph()));
   line("MACs", with_commas(view.graph().macs()));
+  if (streams) text += streaming_lines(*view.build->streaming, colour);
   if (view.model.quantization)
     line("quantized", sqnr_text(view.model.quantization->outputs, view.model.quantization->samples));
   if (view.model.validation) line("validated", validation_text(*view.model.validation));
   if (view.build != nullptr) {
     line("target", fmt::format("{}, {}", view.build->options.target.name, goal_label(*view.build)));
+    if (view.build->options.input_rows) line("input rows", input_rows_text(*view.build));
     text += view.benchmark != nullptr ? measured_lines(*view.benchmark, colour)
                                       : estimate_lines(view.build->program, colour);
   }

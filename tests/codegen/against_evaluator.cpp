@@ -49,6 +49,7 @@ bench::Measurement expect_evaluators_results(const Graph& graph, const std::vect
     job.source = program.source;
     job.cpu = options.target.name;
     job.self_test = options.self_test;
+    job.input_rows = options.input_rows;
     job.timing_hooks = options.timing_hooks;
     const bool optimized = job.flags.front() != "-O0";
     job.flags.insert(job.flags.begin(), {"-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror"});

@@ -25,6 +25,14 @@ class Network {
     return image;
   }
   void output(const Image& image) { problem.buffers[image.view.buffer].needed_after = true; }
+  /// An input that is read row by row.
+  Image source(int64_t rows, int64_t row_bytes) {
+    const Image y = add(rows, row_bytes);
+    Step& step = add_step(Access::items, {y}, y, -1);
+    step.reads.clear();
+    step.has_effects = true;
+    return y;
+  }
 
   Image window(const Image& x, int64_t size, int64_t stride, int64_t row_bytes, int64_t scratch = 0) {
     const Image y = add((x.rows + stride - 1) / stride, row_bytes);
@@ -107,6 +115,24 @@ TEST(Planner, KeepsOnlyAWindowOfALargeInnerTensor) {
   EXPECT_LE(plans.back().arena_bytes, 320 + 3000 + 8 + 16 + 4);
 }
 
+TEST(Planner, GivesAnInPlaceStepNoRingOfItsOwn) {
+  // Three rows of 1000 serve both the layer that widens and the one after it.
+  Network net;
+  net.output(net.fold(net.window(net.items({net.window(net.input(40, 8), 3, 1, 1000)}, 1000), 3, 1, 8), 4));
+  const Plan plan = make_plans(net.problem).back();
+  check(net.problem, plan);
+  EXPECT_LE(plan.arena_bytes, 320 + 3000 + 8 + 16 + 4);
+}
+
+TEST(Planner, WritesTheLastRowsOverARingThatIsDoneWith) {
+  // Three rows of 100, three of 1000 and the output, whose last row comes after the first ring's last use.
+  Network net;
+  net.output(net.window(net.window(net.source(40, 100), 3, 1, 1000), 3, 1, 100));
+  const Plan plan = make_plans(net.problem).back();
+  check(net.problem, plan);
+  EXPECT_LE(plan.arena_bytes, 300 + 3000 + 4000 - 200 + 4);
+}
+
 TEST(Planner, MovesBuffersSoThatALongChainDoesNotCreep) {
   Network net;
   Network::Image image = net.input(20, 100);
@@ -152,7 +178,9 @@ Problem random_problem(uint32_t seed) {
   std::mt19937 random(seed);
   const auto below = [&](size_t end) { return static_cast<int64_t>(random() % end); };
   Network net;
-  std::vector<Network::Image> images = {net.input(1 + below(24), 1 + below(40))};
+  const int64_t rows = 1 + below(24);
+  std::vector<Network::Image> images = {seed % 3 == 0 ? net.source(rows, 1 + below(40))
+                                                      : net.input(rows, 1 + below(40))};
   for (int64_t steps = 2 + below(12); steps > 0; --steps) {
     const Network::Image x = images[images.size() - 1 - below(std::min<size_t>(images.size(), 2))];
     const Network::Image other = images[below(images.size())];

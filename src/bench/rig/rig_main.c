@@ -14,6 +14,7 @@ static struct {
 extern const char rig_model_flash[], rig_model_statics[]; /* numbers from the linker, not addresses */
 static int figures;
 static int running_layer;
+static int rows_read;
 
 /* Writes "<key> <value>", the value in hexadecimal, since division would need the library. */
 __attribute__((noinline)) static void report(const char* key, uint64_t value) {
@@ -35,6 +36,16 @@ void JOB_ON_LAYER(int layer) {
 }
 #endif
 
+#ifdef JOB_INVOKE_ROWS
+/* Stands for a camera's or a flash buffer, so it is not the model's RAM. Copying from it counts as the model's time. */
+static JOB_ELEMENT first_input[JOB_ROWS][JOB_ROW_SIZE];
+
+static void read_row(void* context, int row, JOB_ELEMENT* destination) {
+  if (row != (*(int*)context)++) rig_exit("the model asked for a row out of order");
+  for (int i = 0; i < JOB_ROW_SIZE; i++) destination[i] = first_input[row][i];
+}
+#endif
+
 static void check_guards(void) {
   for (int i = 0; i < GUARD_BYTES; i++) {
     if (memory.before[i] != GUARD || memory.after[i] != GUARD) rig_exit("the model wrote outside its arena");
@@ -43,9 +54,15 @@ static void check_guards(void) {
 
 static void invoke(void) {
   running_layer = NO_LAYER;
+  rows_read = 0;
   rig_paint_stack();
   rig_start();
+#ifdef JOB_INVOKE_ROWS
+  const int status = JOB_INVOKE_ROWS(memory.arena, read_row, &rows_read);
+  if (status == 0 && rows_read != JOB_ROWS) rig_exit("the model did not ask for every row");
+#else
   const int status = JOB_INVOKE(memory.arena);
+#endif
   const uint64_t instructions = rig_stop();
   const size_t stack = rig_stack_used();
   if (status != 0) rig_exit("the model's invoke function failed");
@@ -75,6 +92,9 @@ void rig_main(void) {
   for (int sample = 0; sample < JOB_SAMPLES; sample++) {
 #define READ(accessor, bytes) rig_read(in, accessor(memory.arena), bytes);
 #define WRITE(accessor, bytes) rig_write(out, accessor(memory.arena), bytes);
+#ifdef JOB_INVOKE_ROWS
+    rig_read(in, first_input, sizeof first_input);
+#endif
     JOB_INPUTS(READ)
     invoke();
     JOB_OUTPUTS(WRITE)

@@ -25,14 +25,21 @@ Options code_options(pipeline::CompileOptions& options) {
   const auto set_goal = [&code](const std::string& text) {
     code.goal = static_cast<codegen::Goal>(std::ranges::find(kGoalNames, text) - kGoalNames.begin());
   };
-  return grouped("Code options",
-                 {choice("--target", "CPU", "What to tune the C for (default: portable)", target_names(),
-                         [&code](const std::string& text) { code.target = *codegen::find_target(text); }),
-                  choice("--optimize", "GOAL", "What counts most (default: balanced)",
-                         {kGoalNames.begin(), kGoalNames.end()}, set_goal),
-                  budget("--ram", "Fit arena and stack into this, such as 320K, or fail", code.ram_budget),
-                  budget("--flash", "Fit code and constants into this, such as 1M, or fail", code.flash_budget),
-                  flag("--keep-channels", "Keep integer channels that are constant or unused", options.keep_channels)});
+  const auto set_stream = [&options](const std::string& text) {
+    const auto [axis, step] = parse_axis_and_step(text);
+    options.stream = {axis, step};
+  };
+  return grouped(
+      "Code options",
+      {choice("--target", "CPU", "What to tune the C for (default: portable)", target_names(),
+              [&code](const std::string& text) { code.target = *codegen::find_target(text); }),
+       choice("--optimize", "GOAL", "What counts most (default: balanced)", {kGoalNames.begin(), kGoalNames.end()},
+              set_goal),
+       budget("--ram", "Fit arena and stack into this, such as 320K, or fail", code.ram_budget),
+       budget("--flash", "Fit code and constants into this, such as 1M, or fail", code.flash_budget),
+       {"--stream", "AXIS[:STEP]", "The first input slides along AXIS; take only its STEP newest frames", set_stream},
+       flag("--input-rows", "Ask for the first input row by row, to keep it out of the arena", code.input_rows),
+       flag("--keep-channels", "Keep integer channels that are constant or unused", options.keep_channels)});
 }
 
 }  // namespace firn::cli

@@ -51,6 +51,21 @@ std::vector<int64_t> parse_shape(const std::string& text) {
   return shape;
 }
 
+std::pair<int64_t, int64_t> parse_axis_and_step(const std::string& text) {
+  const auto whole = [](const std::string& part, int64_t& number) {
+    const auto [end, status] = std::from_chars(part.data(), part.data() + part.size(), number);
+    return status == std::errc() && end == part.data() + part.size();
+  };
+  const size_t colon = text.find(':');
+  int64_t axis = 0;
+  int64_t step = 1;
+  if (whole(text.substr(0, colon), axis) && (colon == std::string::npos || whole(text.substr(colon + 1), step)) &&
+      step > 0) {
+    return {axis, step};
+  }
+  throw UsageError(fmt::format("expected an axis, or an axis and a positive step such as 1:320, got '{}'", text));
+}
+
 std::pair<std::string, std::string> parse_assignment(const std::string& text) {
   const size_t equals = text.find('=');
   if (equals == 0 || equals == std::string::npos || equals + 1 == text.size()) {

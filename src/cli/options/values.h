@@ -17,6 +17,9 @@ double parse_seconds(const std::string& text);
 /// "1x28x28x1", "1,28,28,1" or "scalar".
 std::vector<int64_t> parse_shape(const std::string& text);
 
+/// "1" or "1:320": an axis, and a step that is 1 unless given.
+std::pair<int64_t, int64_t> parse_axis_and_step(const std::string& text);
+
 /// "NAME=VALUE".
 std::pair<std::string, std::string> parse_assignment(const std::string& text);
 

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "codegen/program/input_rows.h"
 #include "codegen/program/order.h"
 #include "codegen/program/step.h"
 #include "ir/loop.h"
 #include "ops/movement.h"
+#include "ops/ring.h"
 #include "support/text.h"
 
 namespace firn::codegen {
@@ -48,12 +50,19 @@ class ActionMaker {
  public:
   explicit ActionMaker(const Context& context) : context_(context) {}
 
-  Actions make(const Graph& graph) {
+  Actions make(const Graph& graph, bool input_rows) {
     Scope scope(graph);
     for (const Port& input : graph.inputs()) {
       const Operand& operand = scope.places[input.value.id()].emplace(new_operand(input.value.type(), input.name));
       buffer_of(operand).filled_before = true;
       result_.inputs.push_back(operand.view);
+    }
+    if (input_rows) {
+      Kernel reader = row_reader(graph);
+      Operand& input = *scope.places[graph.inputs()[0].value.id()];
+      buffer_of(input).filled_before = false;
+      input.rows = std::get<Items>(reader.access).count;
+      add({.role = Action::Role::read_rows, .kernel = std::move(reader), .outputs = {input}});
     }
     std::vector<Operand> states;
     Values next_states;
@@ -199,6 +208,7 @@ class ActionMaker {
   }
 
   void add_kernel(Scope& scope, const Node& node) {
+    if (node.op.as<ops::RingPush>() != nullptr) scope.places[node.output().id()] = scope.find(node.inputs[0]);
     std::vector<Operand> outputs;
     for (const Value output : node.outputs) outputs.push_back(output_place(scope, node, output));
     std::optional<Kernel> kernel = select_kernel(node, context_);
@@ -279,6 +289,8 @@ class ActionMaker {
 
 }  // namespace
 
-Actions make_actions(const Graph& graph, const Context& context) { return ActionMaker(context).make(graph); }
+Actions make_actions(const Graph& graph, const Context& context, bool input_rows) {
+  return ActionMaker(context).make(graph, input_rows);
+}
 
 }  // namespace firn::codegen

@@ -20,13 +20,13 @@ struct Operand {
 };
 
 struct Action {
-  enum class Role { call, copy, loop_start, loop_end };
+  enum class Role { call, copy, read_rows, loop_start, loop_end };
 
   Role role = Role::call;
   Kernel kernel;  // the marks of a loop define the text that opens and closes it
   std::vector<Operand> inputs;
   std::vector<Operand> outputs;
-  const Node* node = nullptr;  // null for copies of outputs and state
+  const Node* node = nullptr;  // null for reading rows, and for copies of outputs and state
 };
 
 /// actions[i] is problem.steps[i].
@@ -39,7 +39,8 @@ struct Actions {
   std::vector<plan::View> states;
 };
 
+/// With `input_rows`, the first action reads the first input.
 /// Throws, naming all the nodes that have no kernel. The result points into `graph`.
-Actions make_actions(const Graph& graph, const Context& context);
+Actions make_actions(const Graph& graph, const Context& context, bool input_rows);
 
 }  // namespace firn::codegen

@@ -7,7 +7,8 @@
 namespace firn::codegen {
 namespace {
 
-std::string port_declarations(const std::string& name, const std::vector<Port>& ports, bool are_inputs) {
+std::string port_declarations(const Options& options, const std::vector<Port>& ports, bool are_inputs) {
+  const std::string& name = options.name;
   const std::string_view kind = are_inputs ? "input" : "output";
   std::string text;
   for (size_t k = 0; k < ports.size(); ++k) {
@@ -21,6 +22,11 @@ std::string port_declarations(const std::string& name, const std::vector<Port>& 
           "#define {0}_SCALE {1} /* real = scale * (stored - zero point) */\n#define {0}_ZERO_POINT ({2})\n", macro,
           Text(type.quant.scale()).text, type.quant.zero_point());
     }
+    if (are_inputs && k == 0 && options.input_rows) {
+      text += fmt::format("#define {0}_ROWS {1}\n#define {0}_ROW_BYTES {2}\n", macro, type.shape[1],
+                          type.bytes() / type.shape[1]);
+      continue;
+    }
     text += fmt::format("{0}{1} *{2}_{3}{4}({0}void *arena);\n", are_inputs ? "" : "const ", c_type(type.dtype), name,
                         kind, k);
   }
@@ -32,6 +38,11 @@ int64_t arena_offset(const plan::Plan& plan, const plan::View& view) {
 }
 
 }  // namespace
+
+std::string invoke_prototype(const Options& options) {
+  if (!options.input_rows) return fmt::format("int {}_invoke(void *arena)", options.name);
+  return fmt::format("int {0}_invoke_rows(void *arena, {0}_row_reader read, void *context)", options.name);
+}
 
 std::string write_header(const Graph& graph, const Options& options, const Program& figures) {
   const std::string& name = options.name;
@@ -52,14 +63,23 @@ extern "C" {{
 
 /* Call once, and again to reset a model that has state. */
 void {name}_init(void *arena);
-
-/* Returns 0 on success. Inputs and outputs share memory: read the outputs, then write all the next inputs. */
-int {name}_invoke(void *arena);
 )",
                   fmt::arg("target", options.target.name), fmt::arg("macro", to_upper(name)), fmt::arg("name", name),
                   fmt::arg("arena", figures.arena_bytes), fmt::arg("inputs", graph.inputs().size()),
                   fmt::arg("outputs", graph.outputs().size()));
-  text += port_declarations(name, graph.inputs(), true) + port_declarations(name, graph.outputs(), false);
+  if (options.input_rows) {
+    text += fmt::format(R"(
+/* Yours to define. Writes one row of input 0; each invocation asks for every row, in rising order and once. */
+typedef void (*{}_row_reader)(void *context, int row, {} *destination);
+)",
+                        name, c_type(graph.inputs()[0].value.dtype()));
+  }
+  text += fmt::format(R"(
+/* Returns 0 on success. Inputs and outputs share memory: read the outputs, then write all the next inputs. */
+{};
+)",
+                      invoke_prototype(options));
+  text += port_declarations(options, graph.inputs(), true) + port_declarations(options, graph.outputs(), false);
   if (options.timing_hooks) {
     text += fmt::format(R"(
 /* Yours to define. Called before each piece of work on a layer, and with -1 at the end. */
@@ -91,8 +111,9 @@ std::string write_target_check(const Options& options) {
                      join(needs, " && "), options.name, options.target.name, join(flags, " "));
 }
 
-std::string write_accessors(const Graph& graph, const Actions& actions, const plan::Plan& plan, const std::string& name,
+std::string write_accessors(const Graph& graph, const Actions& actions, const plan::Plan& plan, const Options& options,
                             Module& module) {
+  const std::string& name = options.name;
   std::string text = fmt::format("void {}_init(void *arena) {{\n", name);
   for (size_t k = 0; k < actions.states.size(); ++k) {
     const std::string_view bytes = graph.states()[k].initial.bytes();
@@ -105,7 +126,7 @@ std::string write_accessors(const Graph& graph, const Actions& actions, const pl
   text += "  (void)arena;\n}\n\n";
   for (const bool inputs : {true, false}) {
     const std::vector<plan::View>& views = inputs ? actions.inputs : actions.outputs;
-    for (size_t k = 0; k < views.size(); ++k) {
+    for (size_t k = inputs && options.input_rows ? 1 : 0; k < views.size(); ++k) {
       text += fmt::format("{0}{1} *{2}_{3}{4}({0}void *arena) {{ return ({0}{1} *)(({0}uint8_t *)arena + {5}); }}\n",
                           inputs ? "" : "const ", c_type((inputs ? graph.inputs() : graph.outputs())[k].value.dtype()),
                           name, inputs ? "input" : "output", k, arena_offset(plan, views[k]));

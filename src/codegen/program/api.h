@@ -11,11 +11,14 @@ namespace firn::codegen {
 
 std::string write_header(const Graph& graph, const Options& options, const Program& figures);
 
+/// Of NAME_invoke or NAME_invoke_rows.
+std::string invoke_prototype(const Options& options);
+
 /// Stops a build for a processor that lacks the target's instructions.
 std::string write_target_check(const Options& options);
 
 /// NAME_init, and the functions that point to the inputs and outputs.
-std::string write_accessors(const Graph& graph, const Actions& actions, const plan::Plan& plan, const std::string& name,
+std::string write_accessors(const Graph& graph, const Actions& actions, const plan::Plan& plan, const Options& options,
                             Module& module);
 
 }  // namespace firn::codegen

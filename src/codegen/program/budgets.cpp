@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "codegen/program/figures.h"
+#include "codegen/program/input_rows.h"
 #include "plan/lifetimes.h"
 #include "support/limits.h"
 #include "support/text.h"
@@ -43,7 +44,15 @@ Diagnostic over_ram_budget(const Actions& actions, const plan::Plan& smallest, i
 
 plan::Plan choose_plan(const Actions& actions, const Options& options) {
   const int64_t stack = stack_bound(actions);
-  std::vector<plan::Plan> plans = plan::make_plans(actions.problem, options.goal == Goal::speed && !options.ram_budget);
+  const bool wants_speed = options.goal == Goal::speed && !options.ram_budget;
+  std::vector<plan::Plan> plans = plan::make_plans(actions.problem, wants_speed && !options.input_rows);
+  if (options.input_rows) {
+    const auto holds_input = [&](const plan::Plan& plan) {
+      return input_rows_kept(actions, plan) == actions.problem.steps[0].rows;
+    };
+    if (!holds_input(plans.back())) std::erase_if(plans, holds_input);
+  }
+  if (wants_speed) return plans.front();
   if (options.ram_budget) {
     const auto fits = [&](const plan::Plan& plan) { return plan.arena_bytes + stack <= *options.ram_budget; };
     if (!fits(plans.back()) && !actions.actions.empty())

@@ -10,8 +10,9 @@ namespace {
 
 /// A copy moves a run of elements, which need not be any node's result.
 Type type_written(const Action& action) {
-  if (action.role != Action::Role::copy) return action.node->output().type();
+  if (action.role != Action::Role::copy && action.node != nullptr) return action.node->output().type();
   const Operand& to = action.outputs.front();
+  if (action.inputs.empty()) return {to.dtype, {to.view.bytes / size_of(to.dtype)}};
   return {to.dtype, {std::min(to.view.bytes, action.inputs.front().view.bytes) / size_of(to.dtype)}};
 }
 

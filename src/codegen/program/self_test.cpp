@@ -54,14 +54,21 @@ uint32_t test_hash(const Tensor& tensor) {
   return hash;
 }
 
-std::string fill_statement(const Type& type, const std::string& pointer, size_t seed, int plain) {
-  if (!type.is_float() && !type.is_quantized()) {
-    if (plain == 0) return fmt::format("  memset({}, 0, {});\n", pointer, type.bytes());
-    return fmt::format("  for (i = 0; i < {}; ++i) {}[i] = {};\n", type.count(), pointer, plain);
-  }
-  return fmt::format("  word = {};\n  for (i = 0; i < {}; ++i) {}[i] = {};\n", seed, type.count(), pointer,
-                     type.is_float() ? "(float)(firn_test_byte(&word) + 1) / 256"
-                                     : fmt::format("({})firn_test_byte(&word)", c_type(type.dtype)));
+/// Goes on from the generator's state in `word`.
+std::string fill_statement(const Type& type, const std::string& pointer, int64_t count, int plain) {
+  const std::string value = type.is_float()       ? "(float)(firn_test_byte(&word) + 1) / 256"
+                            : type.is_quantized() ? fmt::format("({})firn_test_byte(&word)", c_type(type.dtype))
+                                                  : std::to_string(plain);
+  return fmt::format("  for (i = 0; i < {}; ++i) {}[i] = {};\n", count, pointer, value);
+}
+
+/// Its context is the generator's state.
+std::string test_row_reader(const Type& type, int plain) {
+  return fmt::format(
+      "\nstatic void firn_test_row(void *context, int row, {} *destination) {{\n  uint32_t word = *(uint32_t "
+      "*)context;\n"
+      "  int32_t i;\n{}  *(uint32_t *)context = word;\n  (void)row;\n}}\n",
+      c_type(type.dtype), fill_statement(type, "destination", type.count() / type.shape[1], plain));
 }
 
 std::string compare_statement(const Tensor& expected, const std::string& pointer, Module& module) {
@@ -80,16 +87,22 @@ std::string compare_statement(const Tensor& expected, const std::string& pointer
 
 }  // namespace
 
-std::string write_self_test(const Graph& graph, const std::string& name, Module& module) {
+std::string write_self_test(const Graph& graph, const Options& options, Module& module) {
+  const std::string& name = options.name;
   module.include("program/self_test.c.h");
-  std::string text = fmt::format(
+  const KnownAnswer answer = known_answer(graph);
+  std::string text = options.input_rows ? test_row_reader(graph.inputs()[0].value.type(), answer.plain) : "";
+  text += fmt::format(
       "\nint {0}_self_test(void *arena) {{\n  uint32_t word = 0;\n  int32_t i;\n  int wrong;\n  {0}_init(arena);\n",
       name);
-  const KnownAnswer answer = known_answer(graph);
-  for (size_t k = 0; k < graph.inputs().size(); ++k) {
-    text += fill_statement(graph.inputs()[k].value.type(), fmt::format("{}_input{}(arena)", name, k), k, answer.plain);
+  for (size_t k = options.input_rows ? 1 : 0; k < graph.inputs().size(); ++k) {
+    const Type& type = graph.inputs()[k].value.type();
+    text += fmt::format("  word = {};\n{}", k,
+                        fill_statement(type, fmt::format("{}_input{}(arena)", name, k), type.count(), answer.plain));
   }
-  text += fmt::format("  wrong = {}_invoke(arena) != 0;\n", name);
+  text += options.input_rows
+              ? fmt::format("  word = 0;\n  wrong = {}_invoke_rows(arena, firn_test_row, &word) != 0;\n", name)
+              : fmt::format("  wrong = {}_invoke(arena) != 0;\n", name);
   for (size_t k = 0; k < answer.outputs.size(); ++k) {
     text += compare_statement(answer.outputs[k], fmt::format("{}_output{}(arena)", name, k), module);
   }

@@ -2,12 +2,12 @@
 
 #include <string>
 
-#include "codegen/module.h"
+#include "codegen/generate.h"
 #include "ir/graph.h"
 
 namespace firn::codegen {
 
 /// NAME_self_test, with the reference evaluator's outputs to compare with. Throws if the model refuses its inputs.
-std::string write_self_test(const Graph& graph, const std::string& name, Module& module);
+std::string write_self_test(const Graph& graph, const Options& options, Module& module);
 
 }  // namespace firn::codegen

@@ -22,7 +22,9 @@ void describe_access(const Action& action, plan::Step& step) {
   if (const auto* items = std::get_if<Items>(&kernel.access)) {
     step.access = plan::Access::items;
     step.items = items->count;
-    step.rows = step.input_rows = rows_of_items(action, items->count, action.node->output().shape());
+    step.has_effects = action.role == Action::Role::read_rows;
+    step.rows = step.input_rows =
+        step.has_effects ? items->count : rows_of_items(action, items->count, action.node->output().shape());
     step.row_pixels = step.items / step.rows;
   } else if (const auto* fold = std::get_if<Fold>(&kernel.access)) {
     step.access = plan::Access::fold;
