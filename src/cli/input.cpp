@@ -89,7 +89,7 @@ pipeline::Model prepare(const Request& request, const pipeline::LoadOptions& opt
   if (request.calibration.empty()) return original;
 
   const data::Samples calibration = open_data(original, request.calibration, "--calibrate", request, console);
-  pipeline::Model quantized = pipeline::quantize(original, calibration, request.quantize, console);
+  pipeline::Model quantized = pipeline::quantize(original, calibration, request.quantize, request.compile, console);
   if (request.validation.empty()) return quantized;
 
   const data::Samples held_out = open_data(original, request.validation, "--validate", request, console);

@@ -9,7 +9,7 @@
 #include "import/tensorflow/import.h"
 #include "import/tflite/import.h"
 #include "pipeline/stage.h"
-#include "quantize/roles.h"
+#include "quantize/graphs.h"
 #include "support/text.h"
 
 namespace firn::pipeline {

@@ -1,11 +1,40 @@
 #include "pipeline/quantize.h"
 
+#include "codegen/kernel.h"
 #include "pipeline/stage.h"
 #include "support/text.h"
 
 namespace firn::pipeline {
+namespace {
 
-Model quantize(const Model& model, const data::Samples& calibration, quantize::Options options, Observer& observer) {
+/// The arguments must outlive it.
+quantize::Device device_for(const Model& model, const CompileOptions& compiling) {
+  quantize::Device device;
+  device.cycles = [&compiling](const Node& node) -> std::optional<int64_t> {
+    const std::optional<codegen::Kernel> kernel = codegen::select_kernel(node, {.target = &compiling.code.target});
+    return kernel ? std::optional(kernel->cycles) : std::nullopt;
+  };
+  if (!compiling.code.ram_budget && !compiling.code.flash_budget) return device;
+  device.over_budget = [&model, &compiling](const Graph& graph) -> std::optional<Diagnostic> {
+    Model candidate = model;
+    candidate.graph = graph;
+    try {
+      Observer silent;
+      compile(candidate, compiling, silent);
+      return std::nullopt;
+    } catch (Diagnostic& problem) {
+      if (problem.code != "ram-budget" && problem.code != "flash-budget") throw;
+      return std::move(problem);
+    }
+  };
+  return device;
+}
+
+}  // namespace
+
+Model quantize(const Model& model, const data::Samples& calibration, quantize::Options options,
+               const CompileOptions& compiling, Observer& observer) {
+  options.device = device_for(model, compiling);
   observer.stage(fmt::format("quantizing with {} samples", with_commas(calibration.count())));
   options.progress = std::bind_front(&Observer::progress, &observer);
   quantize::Result result = quantize::quantize(model.graph, calibration, options, observer.diagnostics);

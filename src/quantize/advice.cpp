@@ -1,17 +1,13 @@
 #include "quantize/advice.h"
 
-#include <cmath>
+#include <algorithm>
 
-#include "ir/loop.h"
-#include "ops/convert.h"
-#include "quantize/analysis/float_edges.h"
-#include "quantize/roles.h"
+#include "quantize/graphs.h"
+#include "quantize/nodes.h"
 #include "support/text.h"
 
 namespace firn::quantize {
 namespace {
-
-constexpr size_t kMostNamed = 4;
 
 std::vector<const Node*> nodes_where(const Graph& graph, const std::function<bool(const Node&)>& holds) {
   std::vector<const Node*> nodes;
@@ -23,29 +19,21 @@ std::vector<const Node*> nodes_where(const Graph& graph, const std::function<boo
   return nodes;
 }
 
-std::string first_names(const std::vector<const Node*>& nodes) {
-  std::vector<std::string> names;
-  for (const Node* node : nodes) {
-    const std::string name =
-        fmt::format("\"{}\"", node->origin.names.empty() ? node->op.name() : node->origin.names[0]);
-    if (std::ranges::count(names, name) > 0) continue;
-    if (names.size() == kMostNamed) return join(names) + ", ...";
-    names.push_back(name);
+std::string first_names(const std::vector<std::string>& names) {
+  constexpr size_t kMostNamed = 4;
+  std::vector<std::string> quoted;
+  for (const std::string& name : names) {
+    const std::string text = fmt::format("\"{}\"", name);
+    if (std::ranges::count(quoted, text) > 0) continue;
+    if (quoted.size() == kMostNamed) return join(quoted) + ", ...";
+    quoted.push_back(text);
   }
-  return join(names);
-}
-
-std::vector<const Node*> operators_in(const Graph& graph, DType dtype) {
-  return nodes_where(graph, [&](const Node& node) {
-    if (node.op.as<ops::Convert>() != nullptr || node.op.as<Loop>() != nullptr || selects_elements(node)) return false;
-    return node.inputs[0].dtype() == dtype && is_real(node.inputs[0]);
-  });
+  return join(quoted);
 }
 
 }  // namespace
 
 void review_calibration(const Graph& graph, const Statistics& statistics, int64_t samples, Diagnostics& diagnostics) {
-  constexpr int64_t kFewSamples = 32;
   if (samples < kFewSamples && !graph.inputs().empty()) {
     diagnostics.add(warning("few-samples", "calibration has only {} sample{}, so other data may be clipped", samples,
                             samples == 1 ? "" : "s")
@@ -73,46 +61,61 @@ void review_calibration(const Graph& graph, const Statistics& statistics, int64_
   }
 }
 
-void review_types(const Graph& quantized, const Options& options, Diagnostics& diagnostics) {
-  if (const auto wide = operators_in(quantized, DType::i16); !wide.empty() && !options.int16) {
+void review_types(const Report& report, Diagnostics& diagnostics) {
+  const auto unchosen = [&](Precision precision) {
+    std::vector<std::string> names;
+    for (const TensorError& layer : report.layers) {
+      const Reason reason = layer.choice->reason;
+      const bool is_chosen = reason == Reason::pinned || reason == Reason::accuracy || reason == Reason::float_io;
+      if (layer.choice->precision == precision && !is_chosen)
+        names.push_back(layer.name.empty() ? layer.op : layer.name);
+    }
+    return names;
+  };
+  if (const auto wide = unchosen(Precision::int16); !wide.empty()) {
     diagnostics.add(remark("int16-operators", "operators in int16: {} ({})", wide.size(), first_names(wide)));
   }
-  if (const auto floats = operators_in(quantized, DType::f32); !floats.empty()) {
+  if (const auto floats = unchosen(Precision::float32); !floats.empty()) {
     diagnostics.add(remark("float-operators", "operators left in float, for want of an accurate integer form: {} ({})",
                            floats.size(), first_names(floats)));
   }
 }
 
-void review_errors(const Graph& graph, const Report& report, const Options& options, Diagnostics& diagnostics) {
-  constexpr double kPoorDb = 20;
-  const auto worst = std::ranges::min_element(report.outputs, {}, &TensorError::sqnr_db);
-  if (worst == report.outputs.end() || worst->sqnr_db >= kPoorDb) return;
-  Diagnostic poor = warning("low-accuracy", "the output \"{}\" is only {:.1f} dB above its quantization noise",
-                            worst->name, worst->sqnr_db);
-  // A fall from 90 dB to 40 harms nothing, so layers are ranked by the noise that they add.
-  const auto added_noise = [](const TensorError& layer) {
-    return std::pow(10, -layer.sqnr_db / 10) * (1 - std::pow(10, -layer.loss_db / 10));
-  };
-  std::vector<TensorError> layers = report.layers;
-  std::ranges::stable_sort(layers, std::greater(), added_noise);
-  layers.resize(std::min(layers.size(), kMostNamed));
-  for (const TensorError& layer : layers) {
-    poor.note(
-        fmt::format("\"{}\" ({}) loses {:.1f} dB, leaving {:.1f}", layer.name, layer.op, layer.loss_db, layer.sqnr_db));
+std::string list_choices(const Report& report, Reason reason) {
+  std::vector<std::string> parts;
+  for (const Precision precision : {Precision::int4, Precision::int16, Precision::float32}) {
+    std::vector<std::string> kinds;
+    for (const auto& [kind, list] :
+         {std::pair{"input", &report.inputs}, {"layer", &report.layers}, {"output", &report.outputs}}) {
+      std::vector<std::string> names;
+      for (const TensorError& place : *list) {
+        if (place.choice->reason == reason && place.choice->precision == precision)
+          names.push_back(place.name.empty() ? place.op : place.name);
+      }
+      if (!names.empty())
+        kinds.push_back(
+            fmt::format("{} {}{} ({})", names.size(), kind, names.size() == 1 ? "" : "s", first_names(names)));
+    }
+    if (!kinds.empty()) parts.push_back(fmt::format("{} to {}", join(kinds, " and "), to_string(precision)));
   }
-  std::string advice = options.int16 ? "measure the effect with --validate and --labels"
-                                     : "try --activations int16, for all layers or for these and those before them";
-  if (const auto preparation = input_preparation(graph); !preparation.empty() && !options.float_io) {
-    advice =
-        fmt::format("try --io float, which rounds the inputs only after {}; or {}", first_names(preparation), advice);
-  }
-  diagnostics.add(poor.help(advice));
+  return join(parts, "; ");
+}
+
+void review_regridded(const std::vector<Origin>& layers, Diagnostics& diagnostics) {
+  if (layers.empty()) return;
+  diagnostics.add(
+      warning("asymmetric-weights", "the weights of {} layers are asymmetric, and were rounded again", layers.size())
+          .at(layers.front())
+          .note("integer kernels need symmetric int8 weights, so results can differ by a few steps")
+          .help("quantize with symmetric int8 weights, or give firn the float model and --calibrate"));
 }
 
 void review_float_layers(const Graph& integerized, Diagnostics& diagnostics) {
   const std::vector<const Node*> layers = nodes_where(integerized, is_weighted);
-  std::vector<const Node*> floats = layers;
-  std::erase_if(floats, [](const Node* node) { return !node->output().type().is_float(); });
+  std::vector<std::string> floats;
+  for (const Node* node : layers) {
+    if (node->output().type().is_float()) floats.push_back(node->origin.name());
+  }
   if (floats.empty()) return;
   diagnostics.add(remark("partly-quantized", "the model gives no ranges for {} of its {} weighted layers: {}",
                          floats.size(), layers.size(), first_names(floats))

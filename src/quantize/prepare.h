@@ -16,8 +16,11 @@ Graph balance_concatenations(const Graph& graph, const data::Samples& samples, c
 /// layers make and read a tensor, the makers scale such channels up and the readers scale them down again.
 Graph equalize(const Graph& graph, const data::Samples& samples, const Options& options);
 
-/// For float outputs. Where a last dense layer predicts quantities of unlike sizes, it is made to give them all on one
-/// scale, and float arithmetic restores their own.
-Graph standardize_outputs(const Graph& graph, const data::Samples& samples, const Options& options);
+/// Where a first layer reads, or a last layer gives, quantities of unlike sizes, it is made to have them all on one
+/// scale, and arithmetic beside it converts from and to their own. Gives nothing if there is no such layer.
+std::optional<Graph> standardize_edges(const Graph& graph, const data::Samples& samples, const Options& options);
+
+/// The same, only for dense layers that end in an output of one row.
+std::optional<Graph> standardize_rows(const Graph& graph, const data::Samples& samples, const Options& options);
 
 }  // namespace firn::quantize

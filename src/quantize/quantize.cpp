@@ -2,9 +2,13 @@
 
 #include "ops/convert.h"
 #include "quantize/advice.h"
+#include "quantize/graphs.h"
 #include "quantize/lowering/lower.h"
+#include "quantize/nodes.h"
 #include "quantize/prepare.h"
-#include "quantize/roles.h"
+#include "quantize/search/pins.h"
+#include "quantize/search/search.h"
+#include "support/text.h"
 
 namespace firn::quantize {
 
@@ -15,29 +19,40 @@ Graph integerize(const Graph& graph, Diagnostics& diagnostics) {
   });
   if (!has_conversions) return graph;
   const Graph prepared = prefer_integer_friendly(graph);
-  Graph integer = lower(prepared, plan_from_model(prepared), {}, {}, diagnostics).graph;
-  review_float_layers(integer, diagnostics);
-  return integer;
+  Lowered lowered = lower(prepared, plan_from_model(prepared), {}, {});
+  review_regridded(lowered.regridded, diagnostics);
+  review_float_layers(lowered.graph, diagnostics);
+  return std::move(lowered.graph);
 }
 
 Result quantize(const Graph& graph, const data::Samples& calibration, const Options& options,
                 Diagnostics& diagnostics) {
-  check_layer_names(graph, options);
   Graph prepared = prefer_integer_friendly(graph);
+  check_pins(prepared, options);
   prepared = balance_concatenations(prepared, calibration, options);
-  if (options.float_io) prepared = standardize_outputs(prepared, calibration, options);
-  prepared = equalize(prepared, calibration, options);
-  const Statistics statistics = calibrate(prepared, calibration, options);
-  review_calibration(prepared, statistics, calibration.count(), diagnostics);
-  const Plan plan = plan_from_statistics(prepared, statistics, options, diagnostics);
-  Lowered lowered = lower(prepared, plan, statistics.examples, options, diagnostics);
+  if (options.io == Precision::float32) prepared = standardize_rows(prepared, calibration, options).value_or(prepared);
+  Search search(prepared, calibration, options);
+  review_calibration(search.calibration().graph(), search.calibration().statistics(), calibration.count(), diagnostics);
 
-  Report report{calibration.count(), std::move(lowered.layers), std::move(lowered.outputs)};
-  // The error that builds up in a state shows only when the steps are run in order.
-  if (!graph.states().empty()) report.outputs = validate(graph, lowered.graph, calibration, {}, options).outputs;
-  review_types(lowered.graph, options, diagnostics);
-  review_errors(prepared, report, options, diagnostics);
-  return {std::move(lowered.graph), std::move(report)};
+  // Arithmetic at the edges is often cheaper than a wide first or last layer.
+  std::optional<Search> other;
+  if (const auto even = search.fell_short() ? standardize_edges(prepared, calibration, options) : std::nullopt) {
+    other.emplace(*even, calibration, options);
+  }
+  Search& chosen = other && other->is_better_than(search) ? *other : search;
+  Result result = chosen.finish(diagnostics);
+
+  review_types(result.report, diagnostics);
+  if (const std::string widened = list_choices(result.report, Reason::accuracy); !widened.empty()) {
+    diagnostics.add(remark("widened", "widened {}", widened)
+                        .note("otherwise " + search.shortcoming())
+                        .note(fmt::format("the model then takes about {} cycles, not {}", with_commas(chosen.cycles()),
+                                          with_commas(search.first_cycles()))));
+  }
+  if (const std::string narrowed = list_choices(result.report, Reason::flash); !narrowed.empty()) {
+    diagnostics.add(remark("narrowed", "to fit --flash, narrowed {}", narrowed));
+  }
+  return result;
 }
 
 }  // namespace firn::quantize

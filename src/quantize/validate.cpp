@@ -1,10 +1,10 @@
 #include "data/labels.h"
 #include "ir/interpreter.h"
 #include "ops/convert.h"
+#include "quantize/nodes.h"
 #include "quantize/noise.h"
 #include "quantize/parallel.h"
 #include "quantize/quantize.h"
-#include "quantize/roles.h"
 
 namespace firn::quantize {
 namespace {

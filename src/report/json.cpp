@@ -102,9 +102,23 @@ Json errors_json(const std::vector<quantize::TensorError>& errors) {
   for (const quantize::TensorError& tensor : errors) {
     Json json = {{"name", tensor.name}, {"dtype", to_string(tensor.dtype)}, {"sqnr_db", hundredths(tensor.sqnr_db)}};
     if (!tensor.op.empty()) json.update({{"op", tensor.op}, {"loss_db", hundredths(tensor.loss_db)}});
+    if (tensor.choice)
+      json.update({{"precision", to_string(tensor.choice->precision)}, {"reason", to_string(tensor.choice->reason)}});
+    if (tensor.column_sqnr_db) json["column_sqnr_db"] = hundredths(*tensor.column_sqnr_db);
+    if (tensor.agreement) json["agreement"] = *tensor.agreement;
     list.push_back(std::move(json));
   }
   return list;
+}
+
+Json quantization_json(const quantize::Report& report) {
+  Json inputs = errors_json(report.inputs);
+  for (Json& input : inputs) input.erase("sqnr_db");
+  return {{"samples", report.samples},
+          {"held_out", report.held_out},
+          {"inputs", inputs},
+          {"outputs", errors_json(report.outputs)},
+          {"layers", errors_json(report.layers)}};
 }
 
 Json validation_json(const quantize::Validation& validation) {
@@ -157,11 +171,7 @@ std::string to_json(const View& view) {
     json["buffers"] = buffers_json(view.build->program);
     if (view.build->streaming) json["streaming"] = streaming_json(*view.build->streaming);
   }
-  if (view.model.quantization) {
-    json["quantization"] = {{"samples", view.model.quantization->samples},
-                            {"outputs", errors_json(view.model.quantization->outputs)},
-                            {"layers", errors_json(view.model.quantization->layers)}};
-  }
+  if (view.model.quantization) json["quantization"] = quantization_json(*view.model.quantization);
   if (view.model.validation) json["validation"] = validation_json(*view.model.validation);
   // ASCII alone, so that a model's names can do nothing to a terminal.
   return json.dump(1, ' ', true, Json::error_handler_t::replace) + "\n";

@@ -24,15 +24,40 @@ std::string operator_counts(const Graph& graph) {
   return parts.empty() ? "none" : join(parts);
 }
 
-std::string sqnr_text(const std::vector<quantize::TensorError>& outputs, int64_t samples) {
-  if (outputs.empty()) return fmt::format("{} samples, no float output", with_commas(samples));
+std::string sqnr_text(const std::vector<quantize::TensorError>& outputs, const std::string& samples) {
+  if (outputs.empty()) return fmt::format("{}, no float output", samples);
   const auto worst = std::ranges::min_element(outputs, {}, &quantize::TensorError::sqnr_db);
-  return fmt::format("{:.1f} dB signal to noise at \"{}\", on {} samples", worst->sqnr_db, worst->name,
-                     with_commas(samples));
+  return fmt::format("{:.1f} dB signal to noise at \"{}\", on {}", worst->sqnr_db, worst->name, samples);
+}
+
+std::string quantization_text(const quantize::Report& report) {
+  if (report.held_out == 0) return sqnr_text(report.outputs, "the one sample that it was fitted to");
+  std::string text = sqnr_text(report.outputs, with_commas(report.held_out) + " held-out samples");
+  std::optional<double> column_db;
+  std::optional<double> agreement;
+  for (const quantize::TensorError& output : report.outputs) {
+    if (output.column_sqnr_db) column_db = std::min(column_db.value_or(*output.column_sqnr_db), *output.column_sqnr_db);
+    if (output.agreement) agreement = std::min(agreement.value_or(1), *output.agreement);
+  }
+  if (column_db) text += fmt::format("; {:.1f} dB in the worst column", *column_db);
+  if (agreement) text += fmt::format("; the same class on {}", percent(*agreement));
+  return text;
+}
+
+/// As in "layers: 12 int8, 2 int16 (for accuracy)".
+std::string precision_counts(const quantize::Report& report) {
+  std::map<std::pair<quantize::Precision, quantize::Reason>, int64_t> counts;
+  for (const quantize::TensorError& layer : report.layers) ++counts[{layer.choice->precision, layer.choice->reason}];
+  std::vector<std::string> parts;
+  for (const auto& [choice, count] : counts) {
+    parts.push_back(fmt::format("{} {}", count, to_string(choice.first)));
+    if (choice.second != quantize::Reason::none) parts.back() += fmt::format(" ({})", to_string(choice.second));
+  }
+  return parts.empty() ? "no layers" : "layers: " + join(parts);
 }
 
 std::string validation_text(const quantize::Validation& validation) {
-  std::string text = sqnr_text(validation.outputs, validation.samples);
+  std::string text = sqnr_text(validation.outputs, with_commas(validation.samples) + " samples");
   if (validation.agreement) text += fmt::format("; the same answer on {}", percent(*validation.agreement));
   if (validation.float_top1 && validation.quantized_top1) {
     text += fmt::format("; top-1 {} (float {})", percent(*validation.quantized_top1), percent(*validation.float_top1));
@@ -91,6 +116,16 @@ std::vector<Row> layer_rows(const View& view) {
   for (size_t i = 0; i < measured.layers.size(); ++i) {
     add_cell(i + 1, with_commas(measured.layers[i].instructions));
     if (measured.invoke.cycles) add_cell(i + 1, with_commas(measured.layers[i].cycles.value_or(0)));
+  }
+  return rows;
+}
+
+std::vector<Row> precision_rows(const quantize::Report& report) {
+  std::vector<Row> rows = {{"operator", "precision", "why", "dB", "name"}};
+  for (const quantize::TensorError& layer : report.layers) {
+    rows.push_back({layer.op, std::string(to_string(layer.choice->precision)),
+                    std::string(to_string(layer.choice->reason)), fmt::format("{:.1f}", layer.sqnr_db),
+                    short_name({{layer.name}})});
   }
   return rows;
 }
@@ -169,8 +204,10 @@ std::string summary_text(const View& view, bool colour) {
   line("operators", operator_counts(view.graph()));
   line("MACs", with_commas(view.graph().macs()));
   if (streams) text += streaming_lines(*view.build->streaming, colour);
-  if (view.model.quantization)
-    line("quantized", sqnr_text(view.model.quantization->outputs, view.model.quantization->samples));
+  if (view.model.quantization) {
+    line("precision", precision_counts(*view.model.quantization));
+    line("quantized", quantization_text(*view.model.quantization));
+  }
   if (view.model.validation) line("validated", validation_text(*view.model.validation));
   if (view.build != nullptr) {
     line("target", fmt::format("{}, {}", view.build->options.target.name, goal_label(*view.build)));
@@ -183,7 +220,8 @@ std::string summary_text(const View& view, bool colour) {
 }
 
 std::string layer_table(const View& view, bool colour) {
-  return aligned(view.build != nullptr ? layer_rows(view) : node_rows(view.graph()), 3, colour);
+  const std::string table = aligned(view.build != nullptr ? layer_rows(view) : node_rows(view.graph()), 3, colour);
+  return view.model.quantization ? table + "\n" + aligned(precision_rows(*view.model.quantization), 3, colour) : table;
 }
 
 }  // namespace firn::report

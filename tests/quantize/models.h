@@ -53,26 +53,35 @@ class QuantizeTest : public testing::Test {
     return result;
   }
 
-  /// The first output's signal-to-noise ratio on fresh data, in dB.
-  double held_out_db(const Graph& exact, const Graph& integer) {
-    const data::Samples samples = samples_for(exact, 50);
+  /// The real values of both models' first outputs, sample after sample.
+  static std::pair<std::vector<float>, std::vector<float>> first_outputs(const Graph& exact, const Graph& integer,
+                                                                         const data::Samples& samples) {
     Interpreter first(exact);
     Interpreter second(integer);
-    double signal = 0;
-    double error = 1e-30;
+    std::vector<float> wanted;
+    std::vector<float> got;
     for (int64_t i = 0; i < samples.count(); ++i) {
       std::vector<Tensor> inputs = samples.at(i);
-      const std::vector<float> wanted = first.run(inputs)[0].to_floats();
+      std::ranges::copy(first.run(inputs)[0].to_floats(), std::back_inserter(wanted));
       for (size_t k = 0; k < inputs.size(); ++k) {
         const Type& type = integer.inputs()[k].value.type();
         if (type.is_quantized()) inputs[k] = ops::converted(inputs[k], type.element());
       }
       const Tensor output = second.run(inputs)[0];
-      const std::vector<float> got = (output.type().is_float() ? output : ops::converted(output, {})).to_floats();
-      for (size_t k = 0; k < got.size(); ++k) {
-        signal += wanted[k] * wanted[k];
-        error += (wanted[k] - got[k]) * (wanted[k] - got[k]);
-      }
+      std::ranges::copy((output.type().is_quantized() ? ops::converted(output, {}) : output).to_floats(),
+                        std::back_inserter(got));
+    }
+    return {wanted, got};
+  }
+
+  /// The first output's signal-to-noise ratio on fresh data, in dB.
+  double held_out_db(const Graph& exact, const Graph& integer) {
+    const auto [wanted, got] = first_outputs(exact, integer, samples_for(exact, 50));
+    double signal = 0;
+    double error = 1e-30;
+    for (size_t k = 0; k < got.size(); ++k) {
+      signal += wanted[k] * wanted[k];
+      error += (wanted[k] - got[k]) * (wanted[k] - got[k]);
     }
     return 10 * std::log10(signal / error);
   }
@@ -99,7 +108,7 @@ class QuantizeTest : public testing::Test {
 
   Builder b;
   std::mt19937 random{1};
-  Options options;
+  Options options{.min_sqnr_db = 0, .threads = 1};  // so that no search makes up for a poor integer form
   Diagnostics diagnostics;
 };
 

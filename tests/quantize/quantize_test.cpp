@@ -1,5 +1,6 @@
 // An int8 grid over normal data has a ratio of about 40 dB, and each further rounding adds as much noise again.
 // The bounds below follow from that.
+#include "ir/rewrite.h"
 #include "ops/composite/normalize.h"
 #include "ops/fixed_point.h"
 #include "ops/recurrent.h"
@@ -24,7 +25,7 @@ TEST_F(QuantizeTest, MakesAConvolutionalNetworkInt8) {
   EXPECT_EQ(result.graph.inputs()[0].value.dtype(), DType::i8);
   const double measured = held_out_db(graph, result.graph);
   EXPECT_GT(measured, 27);
-  EXPECT_NEAR(result.report.outputs[0].sqnr_db, measured, 6);
+  EXPECT_NEAR(result.report.outputs[0].sqnr_db, measured, 3);
   EXPECT_EQ(diagnostics.render(), "");
 }
 
@@ -66,25 +67,25 @@ TEST_F(QuantizeTest, ASmallPartOfAConcatenationIsNotDrowned) {
 
 TEST_F(QuantizeTest, Int16ForAllLayersOrNamedOnes) {
   const Graph graph = finish(dense(dense(input({1, 8}), 8, "head/first"), 4, "second"));
-  options.int16_layers = {"head"};
+  options.pins = {{"head", Precision::int16}};
   const Graph mixed = quantized(graph).graph;
   EXPECT_EQ(all_of<ops::Dense>(mixed)[0]->output().dtype(), DType::i16);
   EXPECT_EQ(all_of<ops::Dense>(mixed)[0]->inputs[2].dtype(), DType::i64);
   EXPECT_EQ(all_of<ops::Dense>(mixed)[1]->output().dtype(), DType::i8);
 
-  options = {.int16 = true};
+  options = {.activations = Precision::int16, .min_sqnr_db = 0};
   const Graph wide = quantized(graph).graph;
   EXPECT_EQ(wide.outputs()[0].value.dtype(), DType::i16);
   EXPECT_GT(held_out_db(graph, wide), 42);
 
-  options.int16_layers = {"secnod"};
+  options.pins = {{"secnod", Precision::int16}};
   EXPECT_FALSE(diagnostics.attempt([&] { quantized(graph); }));
   EXPECT_THAT(diagnostics.render(), HasSubstr("did you mean second"));
 }
 
 TEST_F(QuantizeTest, FloatInputsAndOutputsOnRequest) {
   const Graph graph = finish(dense(input({1, 8}), 4));
-  options.float_io = true;
+  options.io = Precision::float32;
   const Graph integer = quantized(graph).graph;
   EXPECT_TRUE(integer.inputs()[0].value.type().is_float());
   EXPECT_TRUE(integer.outputs()[0].value.type().is_float());
@@ -101,10 +102,7 @@ TEST_F(QuantizeTest, FloatInputsAreNormalizedBeforeTheyAreRounded) {
         Tensor::from_floats({1, 3}, {101325 + 100 * deviations[0], deviations[1] / 10, 20 + deviations[2]}));
   }
   const data::Samples samples(200, [&](int64_t i) { return std::vector{readings[i]}; });
-  quantize(graph, samples, options, diagnostics);
-  EXPECT_THAT(diagnostics.render(), testing::AllOf(HasSubstr("low-accuracy"), HasSubstr("--io float")));
-
-  options.float_io = true;
+  options.io = Precision::float32;
   const Graph integer = quantize(graph, samples, options, diagnostics).graph;
   EXPECT_EQ(all_of<ops::Dense>(integer)[0]->output().dtype(), DType::i8);
   for (const Tensor& reading : readings) {
@@ -118,10 +116,7 @@ TEST_F(QuantizeTest, FloatOutputsKeepScoresBesideBoxes) {
   const Value boxes = ops::mul(b, dense(x, 4), 300.0);
   const Value scores = ops::unary(b, ops::Unary::Kind::sigmoid, dense(x, 2));
   const Graph graph = finish(ops::reshape(b, ops::concat(b, {boxes, scores}, 1), {6}));
-  quantized(graph);
-  EXPECT_THAT(diagnostics.render(), testing::AllOf(HasSubstr("uneven-concat"), HasSubstr("--io float")));
-
-  options.float_io = true;
+  options.io = Precision::float32;
   const Graph integer = quantized(graph).graph;
   const data::Samples samples = samples_for(graph, 20);
   // On the boxes' grid, a step would be about 7.
@@ -131,15 +126,12 @@ TEST_F(QuantizeTest, FloatOutputsKeepScoresBesideBoxes) {
   }
 }
 
-TEST_F(QuantizeTest, PredictionsOfUnlikeSizesAreWarnedOfOrKept) {
+TEST_F(QuantizeTest, FloatOutputsKeepPredictionsOfUnlikeSizes) {
   const Value sizes = b.constant(Tensor::from_floats({2, 1}, {1000, 1}));
   const Value offsets = b.constant(Tensor::from_floats({2}, {0, 20}));
   const Value layer = ops::dense(b, input({1, 8}), ops::mul(b, weights({2, 8}), sizes), offsets);
   const Graph graph = finish(ops::add(b, layer, b.constant(Tensor::from_floats({2}, {101325, 0}))));
-  quantized(graph);
-  EXPECT_THAT(diagnostics.render(), testing::AllOf(HasSubstr("uneven-output"), Not(HasSubstr("low-accuracy"))));
-
-  options.float_io = true;
+  options.io = Precision::float32;
   const Graph integer = quantized(graph, 500).graph;
   const data::Samples samples = samples_for(graph, 20);
   for (int64_t i = 0; i < samples.count(); ++i) {
@@ -164,9 +156,8 @@ TEST_F(QuantizeTest, AChainOfFunctionsBecomesOneTable) {
 TEST_F(QuantizeTest, NormalizationLeavesOnlyItsStatisticsInFloat) {
   const Graph graph = finish(dense(ops::normalize(b, dense(input({5, 16}), 32), {1}, 1e-5F), 8));
   const Graph integer = quantized(graph).graph;
-  EXPECT_LE(largest_float_tensor(integer), 5);
+  EXPECT_LE(largest_float_tensor(expand_composites(integer)), 5);
   EXPECT_GT(held_out_db(graph, integer), 30);
-  EXPECT_THAT(diagnostics.render(), HasSubstr("float-operators"));
 }
 
 TEST_F(QuantizeTest, AMaskDoesNotWidenTheRangeOfAttention) {
@@ -215,7 +206,7 @@ TEST_F(QuantizeTest, ARingBufferNeedsNoConversions) {
 TEST_F(QuantizeTest, ADivisorNeverRoundsToZero) {
   const Value x = input({1, 8});
   const Value divisor = ops::unary(b, ops::Unary::Kind::exp, ops::mul(b, dense(x, 8), 3.0));
-  options.float_io = true;
+  options.io = Precision::float32;
   const Graph graph = finish(ops::div(b, x, divisor));
   Interpreter integer(quantized(graph).graph);
   for (int i = 0; i < 20; ++i) {
@@ -235,7 +226,7 @@ TEST_F(QuantizeTest, ScalesGiveTheSameMultipliersInFloatAndInDouble) {
   const Value x = dense(input({4, 8}), 8);
   const Value leaky = b.add(ops::Unary{ops::Unary::Kind::leaky_relu, 0.1F}, {ops::sub(b, x, dense(x, 8))});
   const Graph graph = finish(dense(b.add(ops::MatMul{true}, {x, leaky}), 1));
-  options.int16 = true;
+  options.activations = Precision::int16;
   const Graph integer = quantized(graph).graph;
   for (const Node* node : {all_of<ops::MatMul>(integer).at(0), all_of<ops::Dense>(integer).back()}) {
     const float left = node->inputs[0].quant().scale();
@@ -261,19 +252,12 @@ TEST_F(QuantizeTest, PrunedWeightsStayZero) {
   for (size_t i = 0; i < stored.size(); i += 2) EXPECT_EQ(stored[i], 0);
 }
 
-TEST_F(QuantizeTest, WarnsOfAConcatenationOfUnlikeRanges) {
-  const Value x = input({1, 8});
-  b.set_origin({{"boxes_and_scores"}});
-  quantized(finish(ops::concat(b, {ops::mul(b, x, 300.0), ops::unary(b, ops::Unary::Kind::sigmoid, x)}, 1)));
-  EXPECT_THAT(diagnostics.render(), testing::AllOf(HasSubstr("uneven-concat"), HasSubstr("boxes_and_scores")));
-}
-
 TEST_F(QuantizeTest, NamesTheLayerThatLosesTheSignal) {
   const Value x = dense(input({1, 8}), 8, "harmless");
   b.set_origin({{"offset"}});
   const Value shifted = ops::add(b, x, b.constant(noise({8}, 500)));
-  quantized(finish(ops::sub(b, shifted, shifted.producer()->inputs[1])));
-  EXPECT_THAT(diagnostics.render(), testing::AllOf(HasSubstr("low-accuracy"), HasSubstr("note: \"offset\"")));
+  const Report report = quantized(finish(ops::sub(b, shifted, shifted.producer()->inputs[1]))).report;
+  EXPECT_EQ(std::ranges::max(report.layers, {}, &TensorError::loss_db).name, "offset");
 }
 
 TEST_F(QuantizeTest, ConstantDataGivesAWarningAndAValidModel) {

@@ -4,8 +4,9 @@
 #include <mutex>
 
 #include "ops/softmax.h"
+#include "quantize/graphs.h"
+#include "quantize/nodes.h"
 #include "quantize/parallel.h"
-#include "quantize/roles.h"
 
 namespace firn::quantize {
 namespace {
@@ -54,11 +55,10 @@ int64_t peak_bytes(const Graph& graph) {
 /// Keeps the inputs and states of some of the samples.
 class ExampleKeeper {
  public:
-  ExampleKeeper(const Graph& graph, int64_t samples) : samples_(samples) {
-    constexpr int64_t kMostExamples = 512;
+  ExampleKeeper(const Graph& graph, int64_t samples, int64_t most) : samples_(samples) {
     for (const Port& input : graph.inputs()) slots_.emplace(input.value, slots_.size());
     for (const State& state : graph.states()) slots_.emplace(state.current, slots_.size());
-    examples_.assign(affordable_examples(graph, std::min(samples, kMostExamples)), std::vector<Tensor>(slots_.size()));
+    examples_.assign(affordable_examples(graph, std::min(samples, most)), std::vector<Tensor>(slots_.size()));
   }
 
   void offer(int64_t sample, Value value, const Tensor& tensor) {
@@ -99,6 +99,14 @@ void observe(const Graph& graph, const data::Samples& samples, const Options& op
   });
 }
 
+Examples take_examples(const Graph& graph, const data::Samples& samples, int64_t most, const Options& options) {
+  ExampleKeeper keeper(graph, samples.count(), most);
+  observe(graph, samples, options, "holding out", [&](int64_t sample, const Graph&, Value value, const Tensor& tensor) {
+    keeper.offer(sample, value, tensor);
+  });
+  return keeper.take();
+}
+
 Statistics calibrate(const Graph& graph, const data::Samples& samples, const Options& options) {
   Statistics statistics;
   ValueMap<std::mutex> locks;
@@ -111,7 +119,8 @@ Statistics calibrate(const Graph& graph, const data::Samples& samples, const Opt
       if (value.producer() != nullptr && plain_softmax(*value.producer()) != nullptr) statistics.logits[value];
     }
   });
-  ExampleKeeper keeper(graph, samples.count());
+  constexpr int64_t kMostExamples = 512;
+  ExampleKeeper keeper(graph, samples.count(), kMostExamples);
   observe(graph, samples, options, "calibrating",
           [&](int64_t sample, const Graph& part, Value value, const Tensor& tensor) {
             keeper.offer(sample, value, tensor);

@@ -21,6 +21,9 @@ struct Statistics {
 
 Statistics calibrate(const Graph& graph, const data::Samples& samples, const Options& options);
 
+/// At most `most` examples, spread as those of calibrate().
+Examples take_examples(const Graph& graph, const data::Samples& samples, int64_t most, const Options& options);
+
 using SampleObserver = std::function<void(int64_t sample, const Graph& graph, Value value, const Tensor& tensor)>;
 
 /// Runs `graph` on all samples: side by side, so `observer` must be safe for that, unless the graph has state.

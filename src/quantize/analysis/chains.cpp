@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "ir/builder.h"
-#include "quantize/roles.h"
+#include "quantize/graphs.h"
+#include "quantize/nodes.h"
 
 namespace firn::quantize {
 namespace {
@@ -17,17 +18,10 @@ bool is_uniform(const Tensor& constant) {
          bytes.substr(size) == bytes.substr(0, bytes.size() - size);
 }
 
-bool has_int16_kernel(const Node& node) {
-  std::vector<Type> types = types_of(node.inputs);
-  for (Type& type : types) {
-    if (type.is_float()) type = type.with_element({DType::i16, Quant::uniform(1.0F / 4096, 0)});
-  }
-  return has_accurate_kernel(node) && Diagnostics().attempt([&] { static_cast<void>(node.op.infer(types)); });
-}
-
 /// The chain that ends at `node`. It continues those of the operands if `extend`, else it starts at the operand.
 std::optional<Chain> chain_through(const Node& node, const ValueMap<Chain>& chains, bool extend) {
-  Chain chain{.is_sensitive = sensitive_operand(node).has_value(), .has_int16_kernels = has_int16_kernel(node)};
+  Chain chain{.is_sensitive = sensitive_operand(node).has_value(),
+              .has_int16_kernels = has_integer_form(node, DType::i16)};
   for (const Value input : node.inputs) {
     if (const Tensor* constant = input.constant()) {
       if (!is_uniform(*constant)) return std::nullopt;

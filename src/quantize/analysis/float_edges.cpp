@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "ops/build.h"
-#include "quantize/roles.h"
+#include "quantize/nodes.h"
 
 namespace firn::quantize {
 namespace {
@@ -20,35 +20,7 @@ bool is_next_state(const Graph& graph, Value value) {
   return std::ranges::count(graph.states(), value, &State::next) > 0;
 }
 
-/// The operand that `value` reshapes, or shifts or scales by a constant; else no value.
-Value scaled_operand(Value value) {
-  const Node* node = value.producer();
-  if (value.made_by<ops::Reshape>() != nullptr) return node->inputs[0];
-  using enum ops::Binary::Kind;
-  if (!is_binary(node, add) && !is_binary(node, sub) && !is_binary(node, mul)) return {};
-  if (node->inputs[1].constant() != nullptr) return node->inputs[0];
-  return node->inputs[0].constant() != nullptr ? node->inputs[1] : Value();
-}
-
-}  // namespace
-
-std::vector<const Node*> input_preparation(const Graph& graph) {
-  ValueSet prepared;
-  for (const Port& input : graph.inputs()) {
-    if (input.value.type().is_float()) prepared.insert(input.value);
-  }
-  const auto is_at_hand = [&](Value value) { return value.constant() != nullptr || prepared.contains(value); };
-  std::vector<const Node*> nodes;
-  for (const Node* node : graph.nodes()) {
-    if (!is_elementwise(*node) && node->op.as<ops::Reshape>() == nullptr) continue;
-    if (!std::ranges::all_of(node->inputs, is_at_hand)) continue;
-    nodes.push_back(node);
-    prepared.insert(node->output());
-  }
-  if (std::ranges::none_of(nodes, [](const Node* node) { return is_elementwise(*node); })) return {};
-  return nodes;
-}
-
+/// Also the moves after them.
 ValueSet uneven_output_concatenations(const Graph& graph, const Statistics& statistics) {
   ValueSet leaving;  // on its way to an output, and read by nothing that computes
   ValueSet uneven;
@@ -71,6 +43,34 @@ ValueSet uneven_output_concatenations(const Graph& graph, const Statistics& stat
     if (std::ranges::any_of(node->inputs, is_uneven)) uneven.insert(node->output());
   }
   return uneven;
+}
+
+}  // namespace
+
+Value scaled_operand(Value value) {
+  const Node* node = value.producer();
+  if (value.made_by<ops::Reshape>() != nullptr) return node->inputs[0];
+  using enum ops::Binary::Kind;
+  if (!is_binary(node, add) && !is_binary(node, sub) && !is_binary(node, mul)) return {};
+  if (node->inputs[1].constant() != nullptr) return node->inputs[0];
+  return node->inputs[0].constant() != nullptr ? node->inputs[1] : Value();
+}
+
+std::vector<const Node*> input_preparation(const Graph& graph) {
+  ValueSet prepared;
+  for (const Port& input : graph.inputs()) {
+    if (input.value.type().is_float()) prepared.insert(input.value);
+  }
+  const auto is_at_hand = [&](Value value) { return value.constant() != nullptr || prepared.contains(value); };
+  std::vector<const Node*> nodes;
+  for (const Node* node : graph.nodes()) {
+    if (!is_elementwise(*node) && node->op.as<ops::Reshape>() == nullptr) continue;
+    if (!std::ranges::all_of(node->inputs, is_at_hand)) continue;
+    nodes.push_back(node);
+    prepared.insert(node->output());
+  }
+  if (std::ranges::none_of(nodes, [](const Node* node) { return is_elementwise(*node); })) return {};
+  return nodes;
 }
 
 OutputRow output_row(const Graph& graph, Value output) {

@@ -9,9 +9,8 @@ namespace firn::quantize {
 /// normalize features that differ too much in size to share a grid.
 std::vector<const Node*> input_preparation(const Graph& graph);
 
-/// The results of concatenations whose parts differ much in range and which only go to outputs, as a detector's boxes
-/// and scores do; and of the moves after them.
-ValueSet uneven_output_concatenations(const Graph& graph, const Statistics& statistics);
+/// The operand that `value` reshapes, or shifts or scales by a constant; else no value.
+Value scaled_operand(Value value);
 
 /// How an output that is one row of floats ends. Both parts are empty for other outputs.
 struct OutputRow {
@@ -21,7 +20,8 @@ struct OutputRow {
 
 OutputRow output_row(const Graph& graph, Value output);
 
-/// All that is computed in float on the way to float outputs: those concatenations, and the scaling of rows.
+/// All that is computed in float on the way to float outputs: the scaling of rows, and concatenations whose
+/// parts differ much in range, as a detector's boxes and scores do.
 ValueSet float_output_values(const Graph& graph, const Statistics& statistics);
 
 }  // namespace firn::quantize

@@ -2,8 +2,8 @@
 
 #include "ops/convert.h"
 #include "ops/unary.h"
-#include "quantize/analysis/float_edges.h"
-#include "quantize/roles.h"
+#include "quantize/graphs.h"
+#include "quantize/nodes.h"
 
 namespace firn::quantize {
 namespace {
@@ -35,15 +35,34 @@ std::optional<Element> Plan::grid(Value value, DType dtype) const {
   const Element* own = find_entry(pinned, value);
   if (own != nullptr && own->dtype == dtype) return *own;
   const Range* range = find_entry(ranges, value);
-  if (range == nullptr) return std::nullopt;
-  Element grid = grid_for(range->chosen, dtype);
+  if (range == nullptr || dtype == DType::f32) return std::nullopt;
+  constexpr float kHalfAndMore = 0.625F;  // of the twofold room in an int16 grid, which leaves a quarter
+  const Interval covered =
+      dtype == DType::i16 ? range->chosen.with(kHalfAndMore * range->whole.magnitude()) : range->chosen;
+  Element grid = grid_for(covered, dtype);
   if (range->needs_short_scale) grid.quant.scales[0] = short_scale(grid.quant.scale());
   return grid;
 }
 
 Precision Plan::precision(Value value) const {
-  const Precision* least = find_entry(precisions, value);
-  return least != nullptr ? *least : Precision::int8;
+  Precision least = Precision::int8;
+  for (const Precision* asked : {find_entry(demands, value), find_entry(choices, value)}) {
+    if (asked != nullptr) least = std::max(least, *asked);
+  }
+  return least;
+}
+
+Interval Plan::needed_of_constant(const Node& node, DType dtype) const {
+  if (!calibrated || !is_binary(&node, ops::Binary::Kind::add)) return Interval::everything();
+  // A mask's -1e9 need only be low enough to take the sum off its grid.
+  const Interval sum = span_of(*grid(node.output(), dtype));
+  const Interval other = span_of(*grid(node.inputs[node.inputs[0].constant() != nullptr ? 1 : 0], dtype));
+  return {sum.low - other.high, sum.high - other.low};
+}
+
+bool Plan::chooses(Value value, Precision precision) const {
+  const Precision* chosen = find_entry(choices, value);
+  return chosen != nullptr && *chosen == precision;
 }
 
 Plan plan_from_model(const Graph& graph) {
@@ -55,13 +74,18 @@ Plan plan_from_model(const Graph& graph) {
   return plan;
 }
 
-Plan plan_from_statistics(const Graph& graph, const Statistics& statistics, const Options& options,
-                          Diagnostics& diagnostics) {
+Plan plan_from_statistics(const Graph& graph, const Statistics& statistics, const Precisions& precisions) {
   Plan plan = plan_from_model(graph);
   plan.calibrated = true;
-  if (options.float_io) plan.float_outputs = float_output_values(graph, statistics);
-  plan.ranges = choose_ranges(graph, statistics, plan, diagnostics);
-  plan.precisions = choose_precisions(graph, statistics, plan.chains, options);
+  const std::vector<Place> places = places_of(graph);
+  for (size_t i = 0; i < places.size(); ++i) {
+    const auto [precision, reason] = precisions[i];
+    if (places[i].kind == Place::Kind::input) plan.inputs.push_back(precision);
+    if (places[i].kind == Place::Kind::output) plan.outputs.push_back(precision);
+    if (places[i].kind == Place::Kind::layer && reason != Reason::none) plan.choices[places[i].value] = precision;
+  }
+  plan.ranges = choose_ranges(graph, statistics, plan);
+  plan.demands = find_demands(graph, statistics, plan.chains);
   return plan;
 }
 

@@ -2,40 +2,37 @@
 // would clip or ignore; then widened wherever several values have to share a grid.
 #include <cmath>
 
-#include "ir/loop.h"
 #include "ops/build.h"
-#include "quantize/analysis/float_edges.h"
 #include "quantize/analysis/plan.h"
-#include "quantize/roles.h"
+#include "quantize/graphs.h"
+#include "quantize/nodes.h"
 
 namespace firn::quantize {
 namespace {
 
 class RangeChooser {
  public:
-  RangeChooser(const Statistics& statistics, const Plan& plan, Diagnostics& diagnostics)
-      : statistics_(statistics), chains_(plan.chains), float_outputs_(plan.float_outputs), diagnostics_(diagnostics) {}
+  RangeChooser(const Statistics& statistics, const Plan& plan)
+      : statistics_(statistics), plan_(plan), chains_(plan.chains) {}
 
   ValueMap<Range> choose(const Graph& graph) {
     for (const Port& port : graph.inputs()) inputs_.insert(port.value);
     for (const Port& port : graph.outputs()) outputs_.insert(port.value);
-    for (const Value moved : float_outputs_) {
-      for (const Value part : moved.producer()->inputs) outputs_.insert(part);
-    }
-    could_be_float_ = uneven_output_concatenations(graph, statistics_);
     for_each_graph(graph, [&](const Graph& part) { choose_backwards(part); });
     for_each_graph(graph, [&](const Graph& part) { tie_shared_grids(part); });
 
     tie_fed_back(graph);
 
-    ValueMap<Interval> shared;
+    ValueMap<Range> shared;
     for (const auto& [value, range] : ranges_) {
-      Interval& hull = shared[ties_.leader(value)];
-      hull = hull.hull(range.chosen);
+      Range& hull = shared[ties_.leader(value)];
+      hull.chosen = hull.chosen.hull(range.chosen);
+      hull.whole = hull.whole.hull(range.whole);
     }
     const ValueSet multiplied = groups_with_multiplied_scales(graph);
     for (auto& [value, range] : ranges_) {
-      range.chosen = shared[ties_.leader(value)];
+      range.chosen = shared[ties_.leader(value)].chosen;
+      range.whole = shared[ties_.leader(value)].whole;
       range.needs_short_scale = multiplied.contains(ties_.leader(value));
     }
     return std::move(ranges_);
@@ -47,6 +44,9 @@ class RangeChooser {
       const Node& node = *graph.nodes()[i];
       for (const Value output : node.outputs) settle(graph, output);
       note_needs(node);
+      // What goes to an output in float is last rounded before that.
+      const bool passes_on = plan_.chooses(node.output(), Precision::float32) && !is_weighted(node);
+      if (passes_on && outputs_.contains(node.output())) outputs_.insert(node.inputs.begin(), node.inputs.end());
     }
     for (const Port& input : graph.inputs()) settle(graph, input.value);
     for (const State& state : graph.states()) settle(graph, state.current);
@@ -58,10 +58,10 @@ class RangeChooser {
     Range& range = ranges_[value];
     range.seen = histogram->extremes();
     if (graph.is_result(value) || range.needed.empty()) range.needed = Interval::everything();
-    // The user sees the inputs and outputs, so they cover all that calibration saw.
+    range.whole = histogram->full_range(range.needed);
     if (!inputs_.contains(value)) range.chosen = histogram->best_range(range.needed);
-    if (inputs_.contains(value) || outputs_.contains(value))
-      range.chosen = range.chosen.hull(histogram->full_range(range.needed));
+    // The user sees the inputs and outputs, so they cover all that calibration saw.
+    if (inputs_.contains(value) || outputs_.contains(value)) range.chosen = range.chosen.hull(range.whole);
     // Calibration seldom visits every row of an embedding.
     if (value.made_by<ops::Gather>() != nullptr && value.producer()->inputs[0].constant() != nullptr) {
       range.chosen = range.chosen.hull(histogram_of(*value.producer()->inputs[0].constant()).full_range(range.needed));
@@ -85,6 +85,13 @@ class RangeChooser {
     needed = needed.hull(interval.empty() ? Interval::everything() : interval);
   }
 
+  /// What a value keeps of its producer's results.
+  Interval kept_range(Value value) { return is_widened(value) ? ranges_[value].needed : ranges_[value].chosen; }
+
+  [[nodiscard]] bool is_widened(Value value) const {
+    return plan_.chooses(value, Precision::int16) || plan_.chooses(value, Precision::float32);
+  }
+
   void note_needs(const Node& node) {
     const Value result = node.output();
     if (const Chain* chain = find_entry(chains_, result)) {
@@ -92,9 +99,9 @@ class RangeChooser {
     } else if (const Histogram* logits = find_entry(statistics_.logits, result)) {
       need(node.inputs[0], logits->full_range(Interval::everything()).hull(logits->best_range(Interval::everything())));
     } else if (result.type().is_float() && selects_elements(node)) {
-      for (const Value input : node.inputs) need(input, ranges_[result].chosen);
+      for (const Value input : node.inputs) need(input, kept_range(result));
     } else if (result.type().is_float() && is_binary(&node, ops::Binary::Kind::add)) {
-      const Interval sum = ranges_[result].chosen;
+      const Interval sum = kept_range(result);
       for (const size_t k : {0, 1}) {
         const Interval other = seen(node.inputs[1 - k]);
         need(node.inputs[k], {sum.low - other.high, sum.high - other.low});
@@ -108,7 +115,7 @@ class RangeChooser {
   Interval informative_domain(Value root, Value end) {
     constexpr int kPoints = 512;
     const Interval domain = statistics_.values.at(root).full_range(Interval::everything());
-    if (!end.type().is_float() || domain.width() == 0) return Interval::everything();
+    if (!end.type().is_float() || domain.width() == 0 || is_widened(end)) return Interval::everything();
     std::vector<float> points(kPoints);
     for (int i = 0; i < kPoints; ++i) points[i] = domain.low + domain.width() * static_cast<float>(i) / (kPoints - 1);
     const std::vector<float> results = tabulate(root, end, points);
@@ -145,17 +152,16 @@ class RangeChooser {
   void tie_shared_grids(const Graph& graph) {
     for (const State& state : graph.states()) tie(state.current, state.next);
     for (const Node* node : graph.nodes()) {
-      if (const Loop* loop = node->op.as<Loop>()) tie_loop(*node, *loop);
+      for (const auto& [first, second] : same_in_loop(*node)) tie(first, second);
       if (!keeps_grid(*node) || !node->output().type().is_float() || chains_.contains(node->output())) continue;
-      if (float_outputs_.contains(node->output())) continue;
       const auto operands = std::ranges::count_if(node->inputs, is_real);
+      if (operands > 1 && is_widened(node->output())) continue;  // the parts keep their own grids
       for (const Value input : node->inputs) {
         if (!is_float_activation(input)) continue;
         // A much narrower operand keeps its own grid for its other readers, at the cost of a conversion.
         const bool narrower = 2 * grid_width(input) < grid_width(node->output());
         if (operands == 1 || !narrower || !has_other_readers(graph, input)) tie(input, node->output());
       }
-      if (node->op.as<ops::Concat>() != nullptr) warn_of_uneven_parts(*node);
     }
   }
 
@@ -164,14 +170,6 @@ class RangeChooser {
       if (value.producer() == nullptr || !keeps_grid(*value.producer())) return false;
     }
     return true;
-  }
-
-  void tie_loop(const Node& node, const Loop& loop) {
-    const std::vector<Port>& inputs = loop.body.inputs();
-    const std::vector<Port>& outputs = loop.body.outputs();
-    for (size_t i = 0; i < inputs.size(); ++i) tie(node.inputs[i], inputs[i].value);
-    for (size_t i = 0; i < outputs.size(); ++i) tie(node.outputs[i], outputs[i].value);
-    for (size_t i = 0; i < loop.carried; ++i) tie(inputs[i].value, outputs[i].value);
   }
 
   /// A streaming model often returns its state, for the caller to pass back in. If both have one grid, that is a
@@ -187,7 +185,7 @@ class RangeChooser {
         const float ratio = grid_width(input.value) / grid_width(output.value);
         if (ratio == 0 || (ratio > 0.25F && ratio < 4)) {
           tie(input.value, output.value);
-          ranges_[output.value].is_fed_back = true;
+          ranges_[output.value].fed_to = input.value;
         }
         break;
       }
@@ -196,28 +194,9 @@ class RangeChooser {
 
   [[nodiscard]] float grid_width(Value value) const { return ranges_.at(value).chosen.with(0).width(); }
 
-  void warn_of_uneven_parts(const Node& concat) {
-    constexpr float kTolerableRatio = 16;
-    for (const Value part : concat.inputs) {
-      if (!is_float_activation(part) || grid_width(part) == 0) continue;
-      const float ratio = grid_width(concat.output()) / grid_width(part);
-      if (ratio < kTolerableRatio) continue;
-      diagnostics_.add(
-          warning("uneven-concat", "a part has only 1/{:.0f} of the concatenation's range, and so loses {:.0f} bits",
-                  ratio, std::log2(ratio))
-              .at(concat.origin)
-              .help(could_be_float_.contains(concat.output())
-                        ? "make the parts separate outputs, or use --io float, which joins them as floats"
-                        : "scale the parts alike, make them separate outputs, or use --activations int16"));
-      return;
-    }
-  }
-
   const Statistics& statistics_;
+  const Plan& plan_;
   const ValueMap<Chain>& chains_;
-  const ValueSet& float_outputs_;
-  Diagnostics& diagnostics_;
-  ValueSet could_be_float_;  // with --io float
   ValueSet inputs_;
   ValueSet outputs_;
   ValueMap<Range> ranges_;
@@ -226,9 +205,8 @@ class RangeChooser {
 
 }  // namespace
 
-ValueMap<Range> choose_ranges(const Graph& graph, const Statistics& statistics, const Plan& plan,
-                              Diagnostics& diagnostics) {
-  return RangeChooser(statistics, plan, diagnostics).choose(graph);
+ValueMap<Range> choose_ranges(const Graph& graph, const Statistics& statistics, const Plan& plan) {
+  return RangeChooser(statistics, plan).choose(graph);
 }
 
 }  // namespace firn::quantize

@@ -11,6 +11,8 @@ Values OperatorLowering::lower_custom(const Node& node) {
   const custom::Definition& definition = *node.op.as<custom::Call>()->definition;
   const Value selecting = node.inputs[definition.selecting_input()];
   const bool is_wide = home(selecting).dtype() == DType::i16 || plan_.precision(node.output()) != Precision::int8;
+  const bool has_float_kernel = definition.kernel_for(DType::f32) != nullptr;
+  if (has_float_kernel && plan_.chooses(node.output(), Precision::float32)) return lower_as_float(node);
   for (const DType dtype : is_wide ? std::array{DType::i16, DType::i8} : std::array{DType::i8, DType::i16}) {
     if (definition.kernel_for(dtype) == nullptr) continue;
     if (std::optional<Values> results = custom_as_integer(node, dtype)) return *results;

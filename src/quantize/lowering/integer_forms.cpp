@@ -3,7 +3,7 @@
 #include "ops/build.h"
 #include "ops/fixed_point.h"
 #include "quantize/lowering/operators.h"
-#include "quantize/roles.h"
+#include "quantize/nodes.h"
 #include "quantize/weights/weights.h"
 
 namespace firn::quantize {
@@ -61,18 +61,9 @@ Value difference_as_sum(Builder& builder, const Node& node, const Values& inputs
 }  // namespace
 
 std::optional<Value> OperatorLowering::as_integer(const Node& node, DType dtype) {
-  if (is_too_long(node, dtype)) return std::nullopt;
+  if (!has_integer_form(node, dtype) || is_too_long(node, dtype)) return std::nullopt;
   if (is_weighted(node)) return as_weighted(node, dtype);
   return keeps_grid(node) ? on_shared_grid(node, dtype) : with_own_grids(node, dtype);
-}
-
-std::optional<Value> OperatorLowering::try_add(const Node& node, const Values& inputs,
-                                               const std::optional<Element>& result) {
-  std::optional<Value> added;
-  Diagnostics().attempt(
-      [&] { added = result ? builder_.add(node.op, inputs, *result) : builder_.add(node.op, inputs); });
-  if (added && node.output().type().is_float() && !added->type().is_quantized()) return std::nullopt;
-  return added;
 }
 
 std::optional<Value> OperatorLowering::as_weighted(const Node& node, DType dtype) {
@@ -81,8 +72,11 @@ std::optional<Value> OperatorLowering::as_weighted(const Node& node, DType dtype
   if (!from || !to || node.inputs[1].type().count() == 0) return std::nullopt;
   const Value input = fetch(node.inputs[0], *from);
   LayerExamples examples;
-  if (trace_.examples() > 0) examples = {trace_.of(node.inputs[0]), trace_.of(input)};
-  const IntegerWeights integer = quantize_weights(node, *from, *to, examples, context_.options.threads);
+  if (const size_t count = trace_.fitted(); count > 0) {
+    examples = {std::span(trace_.of(node.inputs[0])).first(count), std::span(trace_.of(input)).first(count)};
+  }
+  const int bits = dtype == DType::i8 && plan_.chooses(node.output(), Precision::int4) ? 4 : 8;
+  const IntegerWeights integer = quantize_weights(node, *from, *to, bits, examples, context_.options.threads);
   if (integer.regridded) context_.regridded.push_back(node.origin);
   return builder_.add(node.op, {input, builder_.constant(integer.weights), builder_.constant(integer.bias)}, *to);
 }
@@ -106,7 +100,7 @@ std::optional<Value> OperatorLowering::on_shared_grid(const Node& node, DType dt
   Values inputs;
   for (const Value input : node.inputs)
     inputs.push_back(fetch(input, input.type().is_float() ? *grid : input.type().element()));
-  return try_add(node, inputs);
+  return builder_.add(node.op, inputs);
 }
 
 std::optional<Value> OperatorLowering::with_own_grids(const Node& node, DType dtype) {
@@ -121,8 +115,8 @@ std::optional<Value> OperatorLowering::with_own_grids(const Node& node, DType dt
     inputs.push_back(own->dtype == DType::f32 ? constant_operand(node, i, dtype) : fetch(input, *own));
   }
   if (!grid || !node.op.rescales() || has_fixed_grid(node)) {
-    const std::optional<Value> added = try_add(node, inputs);
-    return added && node.op.as<ops::Softmax>() != nullptr ? softmax_on_finer_grid(node, *added) : added;
+    const Value added = builder_.add(node.op, inputs);
+    return node.op.as<ops::Softmax>() != nullptr ? softmax_on_finer_grid(node, added) : added;
   }
   if (!plan_.pinned.contains(result)) {
     float& scale = grid->quant.scales[0];
@@ -132,17 +126,11 @@ std::optional<Value> OperatorLowering::with_own_grids(const Node& node, DType dt
   }
   if (dtype == DType::i16 && is_binary(&node, ops::Binary::Kind::sub))
     return difference_as_sum(builder_, node, inputs, *grid);
-  return try_add(node, inputs, grid);
+  return builder_.add(node.op, inputs, *grid);
 }
 
 Value OperatorLowering::constant_operand(const Node& node, size_t index, DType dtype) {
-  Interval needed = Interval::everything();
-  if (plan_.calibrated && is_binary(&node, ops::Binary::Kind::add)) {
-    // A mask's -1e9 need only be low enough to take the sum off its grid.
-    const Interval sum = span_of(grid_for(plan_.ranges.at(node.output()).chosen, dtype));
-    const Interval other = span_of(grid_for(plan_.ranges.at(node.inputs[1 - index]).chosen, dtype));
-    needed = {sum.low - other.high, sum.high - other.low};
-  }
+  const Interval needed = plan_.needed_of_constant(node, dtype);
   const bool is_slope = index == 1 && is_binary(&node, ops::Binary::Kind::prelu);  // int8 in TFLM, even for int16
   return builder_.constant(quantize_constant(*node.inputs[index].constant(), is_slope ? DType::i8 : dtype, needed));
 }
@@ -170,16 +158,17 @@ std::optional<Value> OperatorLowering::as_table(const Node& node, const Chain& c
   const Value result = node.output();
   const bool is_narrow = plan_.precision(result) == Precision::int8;
   if (!result.type().is_float() || result.type().count() == 0) return std::nullopt;
-  if (chain.has_int16_kernels && (!is_narrow || (in_loop_ && plan_.calibrated))) return std::nullopt;
+  const bool must_narrow = is_narrow && plan_.chooses(result, Precision::int8);
+  if (chain.has_int16_kernels && !must_narrow && (!is_narrow || (in_loop_ && plan_.calibrated))) return std::nullopt;
   // A wide operand is narrowed only where the alternative is float, and rounding does no special harm.
   const bool may_narrow = plan_.calibrated && is_narrow && !chain.has_int16_kernels && !chain.is_sensitive;
-  if (home(chain.root).dtype() != DType::i8 && !may_narrow) return std::nullopt;
+  if (home(chain.root).dtype() != DType::i8 && !may_narrow && !must_narrow) return std::nullopt;
   const std::optional<Element> from = natural_grid(chain.root, DType::i8);
   const std::optional<Element> to = is_narrow ? plan_.grid(result, DType::i8) : Element{};
   if (!from || !to) return std::nullopt;
 
   // TFLM has no table operator, so one of its own kernels is better where that does as well.
-  if (chain.length == 1 && is_narrow && has_accurate_kernel(node)) {
+  if (chain.length == 1 && is_narrow) {
     const std::optional<Value> native = as_integer(node, DType::i8);
     if (native && (!has_fixed_grid(node) || suits(result, native->type().element()))) return native;
   }

@@ -2,11 +2,10 @@
 
 #include "ir/loop.h"
 #include "ops/build.h"
-#include "quantize/analysis/float_edges.h"
 #include "quantize/lowering/operators.h"
+#include "quantize/nodes.h"
 #include "quantize/noise.h"
 #include "quantize/parallel.h"
-#include "quantize/roles.h"
 
 namespace firn::quantize {
 namespace {
@@ -21,51 +20,42 @@ bool accumulates(const Graph& graph, Value value) {
 
 class GraphLowering {
  public:
-  GraphLowering(const Graph& source, const Examples& examples, Context& context, bool in_loop)
+  GraphLowering(const Graph& source, const Examples& examples, size_t fitted, Context& context, bool in_loop)
       : source_(source),
         examples_(examples),
         context_(context),
         plan_(context.plan),
         in_loop_(in_loop),
-        trace_(examples.size(), context.options.threads),
+        trace_(examples.size(), fitted, context.options.threads),
         operators_(source, context, trace_, in_loop) {}
 
-  Lowered lower_model(Diagnostics& diagnostics) {
+  Graph lower_model() {
     Builder& builder = operators_.builder();
-    const DType dtype = context_.options.int16 ? DType::i16 : DType::i8;
-    const bool keeps_types = !plan_.calibrated || context_.options.float_io;
-    ValueMap<Value> given;
-    for (const Port& port : source_.inputs()) {
-      const Element inside = element_for(port.value, dtype);
-      const bool converts = keeps_types || !port.value.type().is_float();
-      const Type type = converts ? port.value.type() : port.value.type().with_element(inside);
-      given[port.value] = builder.input(port.name, type);
-      enter(port.value, given.at(port.value), inside);
+    for (size_t i = 0; i < source_.inputs().size(); ++i) {
+      const auto& [name, value] = source_.inputs()[i];
+      const Element inside = element_for(value, plan_.calibrated ? dtype_of(plan_.inputs[i]) : DType::i8);
+      const bool keeps_type = !plan_.calibrated || !value.type().is_float() || plan_.inputs[i] == Precision::float32;
+      enter(value, builder.input(name, keeps_type ? value.type() : value.type().with_element(inside)), inside);
     }
-    if (plan_.calibrated && keeps_types) prepare_in_float(std::move(given));
     Values states;
     for (const State& state : source_.states()) {
       const bool changes = plan_.calibrated && state.current.type().is_float();
       const Tensor initial =
-          changes ? ops::converted(state.initial, memory_element(source_, state.current)) : state.initial;
+          changes ? ops::converted(state.initial, memory_element(source_, state.current, state.next)) : state.initial;
       states.push_back(builder.state(state.name, initial));
       enter(state.current, states.back(), made_signed(initial.type().element()));
     }
     lower_nodes();
 
-    std::vector<TensorError> errors;
-    for (const Port& port : source_.outputs()) {
-      const Value value =
-          operators_.fetch(port.value, keeps_types ? port.value.type().element() : result_element(port.value, dtype));
-      builder.output(port.name, value);
-      if (examples_.empty() || !is_real(port.value)) continue;
-      review_columns(port, diagnostics);
-      errors.push_back({port.name, "", value.dtype(), noise_of(port.value, value, Interval::everything()).sqnr_db()});
+    for (size_t i = 0; i < source_.outputs().size(); ++i) {
+      const auto& [name, value] = source_.outputs()[i];
+      const DType dtype = plan_.calibrated ? dtype_of(plan_.outputs[i]) : DType::f32;
+      builder.output(name, operators_.fetch(value, result_element(value, dtype)));
     }
     for (size_t i = 0; i < states.size(); ++i) {
       builder.update_state(states[i], operators_.fetch(source_.states()[i].next, states[i].type().element()));
     }
-    return {builder.finish(), std::move(context_.layers), std::move(errors)};
+    return builder.finish();
   }
 
  private:
@@ -78,49 +68,10 @@ class GraphLowering {
     lower_nodes();
     for (size_t i = 0; i < source_.outputs().size(); ++i) {
       const auto& [name, value] = source_.outputs()[i];
-      const DType dtype = plan_.precision(value) == Precision::int8 ? DType::i8 : DType::i16;
+      const DType dtype = dtype_of(kept_precision(value));
       builder.output(name, operators_.fetch(value, i < carried ? inputs[i] : result_element(value, dtype)));
     }
     return builder.finish();
-  }
-
-  /// Does the model's own preparation of its inputs before anything is rounded. `exact` holds the new inputs.
-  void prepare_in_float(ValueMap<Value> exact) {
-    Builder& builder = operators_.builder();
-    for (const Node* node : input_preparation(source_)) {
-      Values inputs;
-      for (const Value input : node->inputs) {
-        inputs.push_back(input.constant() != nullptr ? builder.constant(*input.constant()) : exact.at(input));
-      }
-      builder.set_origin(node->origin);
-      const Value old = node->output();
-      const Value fresh = exact[old] = builder.add(node->op, inputs);
-      const Precision least = plan_.precision(old);
-      const bool is_rounded = old.type().is_float() && least != Precision::float32 && !source_.is_result(old);
-      const DType dtype = least == Precision::int16 ? DType::i16 : DType::i8;
-      operators_.set_home(old, is_rounded ? ops::convert(builder, fresh, element_for(old, dtype)) : fresh);
-    }
-  }
-
-  /// An output's signal-to-noise ratio follows its greatest values, and would hide that a small one is lost.
-  void review_columns(const Port& output, Diagnostics& diagnostics) {
-    constexpr size_t kFewestExamples = 16;
-    constexpr float kFewestSteps = 4;
-    const Value home = operators_.home(output.value);
-    const OutputRow row = output_row(source_, output.value);
-    if (!home.type().is_quantized() || examples_.size() < kFewestExamples || row.linear_layer == nullptr) return;
-    const Batch& exact = trace_.of(output.value);
-    for (int64_t column = 0; column < home.type().count(); ++column) {
-      Interval seen;
-      for (const Tensor& tensor : exact) seen = seen.with(tensor.data<float>()[column]);
-      const float steps = seen.width() / home.quant().scale();
-      if (!(steps > 0 && steps < kFewestSteps)) continue;
-      diagnostics.add(warning("uneven-output", "element {} of the output \"{}\" varies by only {:.2g} integer steps",
-                              column, output.name, steps)
-                          .note("the elements share one scale, which must cover the greatest of them and zero")
-                          .help("use --io float, which gives each its own scale, or train on standardized targets"));
-      return;
-    }
   }
 
   /// The element with which a value from outside takes part.
@@ -131,20 +82,27 @@ class GraphLowering {
     return pinned != nullptr ? *pinned : plan_.grid(value, dtype).value_or(own);
   }
 
-  /// For a state or a carried value, which has one element from step to step.
-  [[nodiscard]] Element memory_element(const Graph& graph, Value value) const {
-    const auto is_wide = [&](const Node* reader) { return plan_.precision(reader->output()) != Precision::int8; };
-    const bool wide = accumulates(graph, value) || std::ranges::any_of(graph.readers(value), is_wide);
-    return element_for(value, wide ? DType::i16 : DType::i8);
+  /// In which a layer's result leaves a loop or stays for the next step: float only where that was chosen.
+  [[nodiscard]] Precision kept_precision(Value value) const {
+    return std::min(plan_.precision(value),
+                    plan_.chooses(value, Precision::float32) ? Precision::float32 : Precision::int16);
+  }
+
+  /// For a state or a carried value, which has one element from step to step. `next` may be no value.
+  [[nodiscard]] Element memory_element(const Graph& graph, Value value, Value next) const {
+    Precision widest = accumulates(graph, value) ? Precision::int16 : Precision::int8;
+    for (const Node* reader : graph.readers(value)) widest = std::max(widest, kept_precision(reader->output()));
+    if (next && graph.readers(value).empty()) widest = kept_precision(next);
+    return element_for(value, dtype_of(widest));
   }
 
   Element result_element(Value value, DType dtype) {
-    if (!plan_.calibrated || !value.type().is_float()) return value.type().element();
+    if (!plan_.calibrated || !value.type().is_float() || dtype == DType::f32) return value.type().element();
     if (const Tensor* constant = value.constant()) {
       return quantize_constant(*constant, dtype, Interval::everything()).type().element();
     }
-    const bool is_fed_back = plan_.ranges.at(value).is_fed_back;
-    return (is_fed_back ? plan_.grid(value, dtype) : operators_.natural_grid(value, dtype)).value_or(Element{});
+    const Value fed_to = plan_.ranges.at(value).fed_to;
+    return (fed_to ? plan_.grid(value, dtype) : operators_.natural_grid(value, dtype)).value_or(Element{});
   }
 
   /// Makes `fresh`, an input or a state, stand for `old`. They must come in the order of the examples' tensors.
@@ -189,9 +147,9 @@ class GraphLowering {
       if (is_deferred(node)) continue;
       if (const Loop* loop = node.op.as<Loop>()) lower_loop(node, *loop);
       for (const Value output : node.outputs) operators_.home(output);
+      measure(node);
       if (examples_.empty()) continue;
 
-      measure(node);
       live.insert(live.end(), node.outputs.begin(), node.outputs.end());
       std::erase_if(live, [&](Value value) { return last[value.id()] <= i; });
       ValueSet kept(live.begin(), live.end());
@@ -214,24 +172,28 @@ class GraphLowering {
       } else if (i >= loop.carried && home.type().is_quantized()) {
         elements.push_back(home.type().element());
       } else {
-        elements.push_back(memory_element(loop.body, inside));
+        elements.push_back(
+            memory_element(loop.body, inside, i < loop.carried ? loop.body.outputs()[i].value : Value()));
       }
       inputs.push_back(operators_.fetch(node.inputs[i], elements.back()));
     }
-    const Examples steps = body_examples(node, loop);
-    const Graph body = GraphLowering(loop.body, steps, context_, true).lower_body(elements, loop.carried);
+    Examples steps;
+    add_body_examples(node, loop, 0, trace_.fitted(), steps);
+    const size_t fitted = steps.size();
+    add_body_examples(node, loop, trace_.fitted(), examples_.size(), steps);
+    const Graph body = GraphLowering(loop.body, steps, fitted, context_, true).lower_body(elements, loop.carried);
     const Values results = operators_.builder().add_many(loop.with_body(body), inputs);
     for (size_t i = 0; i < results.size(); ++i) operators_.set_home(node.outputs[i], results[i]);
+    context_.layers[node.output()].precision = precision_of(results.back().dtype());
   }
 
-  /// What the float loop's body reads, at steps spread over all examples.
-  Examples body_examples(const Node& node, const Loop& loop) {
+  /// What the float loop's body reads, at steps spread over the examples from `first` up to `end`.
+  void add_body_examples(const Node& node, const Loop& loop, size_t first, size_t end, Examples& steps) {
     constexpr int64_t kMostSteps = 1024;
-    const int64_t total = std::ssize(examples_) * loop.steps;
+    const int64_t total = static_cast<int64_t>(end - first) * loop.steps;
     const int64_t count = affordable_examples(loop.body, std::min(total, kMostSteps));
-    Examples steps;
     int64_t step = -1;
-    for (size_t example = 0; example < examples_.size(); ++example) {
+    for (size_t example = first; example < end; ++example) {
       std::vector<Tensor> inputs;
       for (const Value input : node.inputs) inputs.push_back(trace_.of(input)[example]);
       const std::vector<Type> types = types_of(node.outputs);
@@ -245,12 +207,11 @@ class GraphLowering {
         steps.back().push_back(tensor);
       });
     }
-    return steps;
   }
 
-  Noise noise_of(Value old, Value fresh, Interval needed) {
-    const Batch& exact = trace_.of(old);
-    const Batch& approximate = trace_.of(fresh);
+  Noise held_out_noise(Value old, Value fresh, Interval needed) {
+    const auto exact = std::span(trace_.of(old)).subspan(trace_.fitted());
+    const auto approximate = std::span(trace_.of(fresh)).subspan(trace_.fitted());
     std::vector<Noise> parts(exact.size());
     parallel_for(std::ssize(parts), context_.options.threads,
                  [&](int64_t i) { parts[i] = Noise::between(exact[i], approximate[i], needed); });
@@ -260,24 +221,15 @@ class GraphLowering {
   }
 
   void measure(const Node& node) {
-    const Chain* chain = find_entry(plan_.chains, node.output());
-    std::optional<double> before;
-    for (const Value input : chain != nullptr ? Values{chain->root} : node.inputs) {
-      if (const double* known = find_entry(sqnr_db_, input)) before = std::min(before.value_or(*known), *known);
-    }
+    Outcome& outcome = context_.layers[node.output()];
     for (const Value output : node.outputs) {
       const Value home = operators_.home(output);
+      const Range* range = find_entry(plan_.ranges, output);
+      if (range != nullptr) outcome.element = home.type().element();
+      if (examples_.empty()) continue;
       trace_.of(output);
       trace_.of(home);
-      const Range* range = find_entry(plan_.ranges, output);
-      if (range == nullptr) continue;
-      const double sqnr_db = sqnr_db_[output] = noise_of(output, home, range->needed).sqnr_db();
-      const bool only_moves = selects_elements(node) && node.inputs.size() == 1;
-      if (only_moves || output != node.outputs.back()) continue;
-      // An input such as an 8-bit image can be exact, but no computed int8 tensor is better than this.
-      const double best_db = home.dtype() == DType::i8 ? 50 : 98;
-      context_.layers.push_back({node.origin.name(), std::string(node.op.name()), home.dtype(), sqnr_db,
-                                 std::max(std::min(before.value_or(sqnr_db), best_db) - sqnr_db, 0.0)});
+      if (range != nullptr) outcome.noise = held_out_noise(output, home, range->needed);
     }
   }
 
@@ -289,23 +241,16 @@ class GraphLowering {
   Trace trace_;
   OperatorLowering operators_;
   size_t entered_ = 0;
-  ValueMap<double> sqnr_db_;
 };
 
 }  // namespace
 
-Lowered lower(const Graph& graph, const Plan& plan, const Examples& examples, const Options& options,
-              Diagnostics& diagnostics) {
-  Context context{plan, options};
-  Lowered lowered = GraphLowering(graph, examples, context, false).lower_model(diagnostics);
-  if (!context.regridded.empty()) {
-    diagnostics.add(warning("asymmetric-weights", "the weights of {} layers are asymmetric, and were rounded again",
-                            context.regridded.size())
-                        .at(context.regridded.front())
-                        .note("integer kernels need symmetric int8 weights, so results can differ by a few steps")
-                        .help("quantize with symmetric int8 weights, or give firn the float model and --calibrate"));
-  }
-  return lowered;
+Lowered lower(const Graph& graph, const Plan& plan, const LoweringOptions& how, const Options& options) {
+  Context context{plan, options, how.counts_cycles};
+  Examples examples(how.fitting.begin(), how.fitting.end());
+  examples.insert(examples.end(), how.held_out.begin(), how.held_out.end());
+  Graph lowered = GraphLowering(graph, examples, how.fitting.size(), context, false).lower_model();
+  return {std::move(lowered), std::move(context.layers), std::move(context.regridded)};
 }
 
 }  // namespace firn::quantize

@@ -3,7 +3,8 @@
 
 #include "custom/call.h"
 #include "ops/build.h"
-#include "quantize/roles.h"
+#include "quantize/cycles.h"
+#include "quantize/nodes.h"
 
 namespace firn::quantize {
 
@@ -16,7 +17,23 @@ Value OperatorLowering::home(Value old) {
   const Values results = lower(node);
   builder_.set_origin(outer);
   for (size_t i = 0; i < results.size(); ++i) homes_[node.outputs[i]] = results[i];
+  record(node, results);
   return homes_.at(old);
+}
+
+void OperatorLowering::record(const Node& node, const Values& results) {
+  const Node* made = results[0].producer();
+  const bool is_own = made != nullptr && node.op.as<ops::Convert>() == nullptr;
+  const Value typical = is_real(results[0]) || !is_own ? results[0] : made->inputs[0];
+  Outcome& outcome = context_.layers[node.output()];
+  outcome.precision = precision_of(typical.dtype());
+  if (!is_own) return;
+  if (is_weighted(*made) && typical.dtype() == DType::i8 && made->inputs[1].quant().bits == 4) {
+    outcome.precision = Precision::int4;
+  }
+  outcome.bytes = results.back().type().bytes();
+  for (const Value input : made->inputs) outcome.bytes += input.constant() != nullptr ? input.type().bytes() : 0;
+  if (context_.counts_cycles) outcome.cycles = cycles_of(*made, context_.options.device);
 }
 
 Value OperatorLowering::fetch(Value old, const Element& element) {
@@ -41,7 +58,6 @@ Values OperatorLowering::lower(const Node& node) {
     return lower_unchanged(node);
   }
   if (node.op.as<custom::Call>() != nullptr) return lower_custom(node);
-  if (plan_.float_outputs.contains(node.output())) return lower_as_float(node);
   if (const Chain* chain = find_entry(plan_.chains, node.output())) {
     if (const std::optional<Value> table = as_table(node, *chain)) return {*table};
   }
@@ -91,7 +107,7 @@ float OperatorLowering::positive_floor(Value old, const Element& grid) const {
 }
 
 std::vector<DType> OperatorLowering::candidates(const Node& node) {
-  if (node.outputs.size() != 1 || node.output().type().count() == 0 || !has_accurate_kernel(node)) return {};
+  if (node.outputs.size() != 1 || node.output().type().count() == 0) return {};
   int64_t narrow = 0;
   int64_t wide = 0;
   int64_t floats = 0;
@@ -108,18 +124,23 @@ std::vector<DType> OperatorLowering::candidates(const Node& node) {
   }
   const Precision least = plan_.precision(node.output());
   if (is_weighted(node) || node.op.as<ops::MatMul>() != nullptr) {
+    if (plan_.chooses(node.output(), Precision::float32)) return {};
     return {least == Precision::int8 ? DType::i8 : DType::i16};
   }
-  // Moving data loses nothing, so it is done in the type that the data has.
-  if (selects_elements(node) && narrow + wide + floats > 0) {
-    if (narrow + wide == 0) return {};
+  const bool is_chosen = plan_.choices.contains(node.output());
+  // Moving data loses nothing, so it is done in the type that the data has, or in a narrower one that was chosen.
+  if (selects_elements(node) && narrow + wide + floats > 0 && (!is_chosen || only_moves(node))) {
+    if (is_chosen && least == Precision::int8) return {DType::i8};
+    if (narrow + wide == 0 && !(is_chosen && least == Precision::int16)) return {};
     if (wide + floats == 0 || (narrow > 0 && least == Precision::int8)) return {DType::i8};
     return {DType::i16, DType::i8};
   }
   if (least == Precision::float32) return {};
   if (least == Precision::int16) return {DType::i16};
-  // What has been widened stays so until a layer narrows it. In a loop, rounding errors would pile up.
-  const bool stays_wide = (wide + floats > 0 || in_loop_) && node.op.as<ops::Softmax>() == nullptr;
+  // What has been widened stays so until a layer narrows it. In a loop, rounding errors would pile up. But the
+  // wide forms of a softmax and of a composite cost far more than their narrow ones.
+  const bool stays_wide =
+      !is_chosen && (wide + floats > 0 || in_loop_) && node.op.as<ops::Softmax>() == nullptr && !node.op.is_composite();
   if (stays_wide) return {DType::i16, DType::i8};
   return {DType::i8, DType::i16};
 }

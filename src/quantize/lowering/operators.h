@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ir/builder.h"
-#include "quantize/analysis/plan.h"
+#include "quantize/lowering/lower.h"
 #include "quantize/lowering/trace.h"
 
 namespace firn::quantize {
@@ -11,8 +11,9 @@ namespace firn::quantize {
 struct Context {
   const Plan& plan;
   const Options& options;
-  std::vector<TensorError> layers;  // as measured so far
-  std::vector<Origin> regridded;    // layers whose weights had to leave their own grid
+  bool counts_cycles = false;
+  ValueMap<Outcome> layers;
+  std::vector<Origin> regridded;
 };
 
 /// Each value of the source has one home in the new graph: the same real numbers, as its producer gave them. A
@@ -37,6 +38,7 @@ class OperatorLowering {
 
  private:
   Values lower(const Node& node);
+  void record(const Node& node, const Values& results);
   Value lower_convert(const Node& node);
   Values lower_unchanged(const Node& node);
   Values lower_as_float(const Node& node);
@@ -51,7 +53,6 @@ class OperatorLowering {
   std::optional<Value> as_weighted(const Node& node, DType dtype);
   std::optional<Value> on_shared_grid(const Node& node, DType dtype);
   std::optional<Value> with_own_grids(const Node& node, DType dtype);
-  std::optional<Value> try_add(const Node& node, const Values& inputs, const std::optional<Element>& result = {});
 
   Value constant_operand(const Node& node, size_t index, DType dtype);
   Value softmax_on_finer_grid(const Node& node, Value coarse);

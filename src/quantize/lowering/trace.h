@@ -10,9 +10,11 @@ using Batch = std::vector<Tensor>;
 
 class Trace {
  public:
-  Trace(size_t examples, int threads) : examples_(examples), threads_(threads) {}
+  Trace(size_t examples, size_t fitted, int threads) : examples_(examples), fitted_(fitted), threads_(threads) {}
 
   [[nodiscard]] size_t examples() const { return examples_; }
+  /// Weights are fitted to this many, the first ones. The others are held out, to measure on.
+  [[nodiscard]] size_t fitted() const { return fitted_; }
   /// Gives an input or a state its tensors.
   void set(Value value, Batch batch) { given_[value] = std::move(batch); }
   /// Computes them, and whatever they depend on, unless they are at hand.
@@ -24,6 +26,7 @@ class Trace {
   void compute(const Node& node);
 
   size_t examples_;
+  size_t fitted_;
   int threads_;
   ValueMap<Batch> given_;
   ValueMap<Batch> computed_;

@@ -12,8 +12,11 @@ namespace firn::quantize {
 /// Raises each peak to the greatest magnitude in its channel of a float tensor.
 void raise_channel_peaks(std::vector<float>& peaks, const Tensor& tensor);
 
-/// Copies a float weighted layer, for an input that has been multiplied by `before`, and so that its output is
+/// The weights of a float layer, for an input that has been multiplied by `before`, and so that its sums are
 /// multiplied by `after`.
+Tensor weights_with_gains(const Node& node, const std::vector<float>& before, const std::vector<float>& after);
+
+/// Copies the layer with those weights, and a bias to match.
 Value add_with_gains(Rewriter& rewriter, const Node& node, const std::vector<float>& before,
                      const std::vector<float>& after);
 

@@ -22,19 +22,16 @@ Eigen::LLT<Matrix> damped_factor(Matrix covariance, float damping) {
   return Eigen::LLT<Matrix>(covariance);
 }
 
-float nearest_weight(float weight, float scale) {
-  return scale * std::clamp(std::round(weight / scale), -127.0F, 127.0F);
-}
-
 /// Minimizes |L' (target - result)| greedily from the last weight to the first: Babai's nearest plane.
-Matrix round_in_turn(const Matrix& factor, const Matrix& original, Matrix target, std::span<const float> scales) {
+Matrix round_in_turn(const Matrix& factor, const Matrix& original, Matrix target, const RoundingProblem& problem) {
   const int64_t depth = target.rows();
   Vector errors(depth);
   for (int64_t o = 0; o < target.cols(); ++o) {
+    const float scale = problem.scales[o];
     for (int64_t k = depth; k-- > 0;) {
       const int64_t done = depth - 1 - k;
       const float wanted = target(k, o) + factor.col(k).tail(done).dot(errors.tail(done)) / factor(k, k);
-      const float rounded = original(k, o) == 0 ? 0 : nearest_weight(wanted, scales[o]);
+      const float rounded = original(k, o) == 0 ? 0 : scale * problem.steps.clamp(std::round(wanted / scale));
       errors(k) = target(k, o) - rounded;
       target(k, o) = rounded;
     }
@@ -43,7 +40,7 @@ Matrix round_in_turn(const Matrix& factor, const Matrix& original, Matrix target
 }
 
 /// Rounds `weights`, given their centred `patches` and what the outputs still lack.
-Matrix fit_block(const Matrix& weights, const Matrix& patches, const Matrix& residual, std::span<const float> scales) {
+Matrix fit_block(const Matrix& weights, const Matrix& patches, const Matrix& residual, const RoundingProblem& problem) {
   const Matrix covariance = patches * patches.transpose();
   // With few patches for each weight a fit would learn their noise, so it is held closer to the weights as given.
   const float scarcity = static_cast<float>(patches.rows()) / static_cast<float>(patches.cols());
@@ -52,9 +49,9 @@ Matrix fit_block(const Matrix& weights, const Matrix& patches, const Matrix& res
   if (for_fit.info() == Eigen::Success && for_rounding.info() == Eigen::Success) {
     const Matrix correlation = patches * residual.transpose();
     const Matrix target = weights + for_fit.solve(correlation);
-    if (target.allFinite()) return round_in_turn(for_rounding.matrixLLT(), weights, target, scales);
+    if (target.allFinite()) return round_in_turn(for_rounding.matrixLLT(), weights, target, problem);
   }
-  return round_in_turn(Matrix::Identity(weights.rows(), weights.rows()), weights, weights, scales);
+  return round_in_turn(Matrix::Identity(weights.rows(), weights.rows()), weights, weights, problem);
 }
 
 /// The rows of a block by rising variance, so that the weights that matter most are rounded first.
@@ -103,7 +100,7 @@ void round_for_least_error(RoundingProblem& problem) {
     const std::vector<int64_t> order = block_order(variances, first, std::min(kBlockDepth, depth - first));
     const Matrix block = patches(order, Eigen::all);
     const Matrix before = given(order, Eigen::all);
-    const Matrix after = fit_block(before, block, residual, problem.scales);
+    const Matrix after = fit_block(before, block, residual, problem);
     const Matrix change = after - before;
     residual.noalias() -= change.transpose() * block;
     for (int64_t k = 0; k < std::ssize(order); ++k) {

@@ -17,6 +17,7 @@ struct RoundingProblem {
   std::vector<float> exact;        // patches x depth: what the float model's layer reads
   std::vector<float> approximate;  // the same patches in the integer model
   Interval passed;                 // outputs beyond this are clipped, so their error does not count
+  Interval steps{-127, 127};       // that a weight may have
 };
 
 /// Fits the weights and biases to give the float outputs from the integer model's patches. Weights are rounded

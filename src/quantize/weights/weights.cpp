@@ -3,9 +3,10 @@
 #include <cmath>
 #include <random>
 
+#include "ops/convolution.h"
+#include "ops/product.h"
+#include "quantize/nodes.h"
 #include "quantize/parallel.h"
-#include "quantize/roles.h"
-#include "quantize/weights/layer.h"
 #include "quantize/weights/rounding.h"
 
 namespace firn::quantize {
@@ -14,20 +15,20 @@ namespace {
 /// A fixed choice among all patches of all examples.
 class PatchPicker {
  public:
-  PatchPicker(const Layer& layer, int64_t examples) : layer_(layer) {
+  PatchPicker(const ops::Product& layer, int64_t examples) : layer_(layer) {
     constexpr int64_t kMostElements = 1 << 19;
-    const int64_t widest = std::max(layer.depth(), layer.outputs() / layer.groups());
+    const int64_t widest = std::max(layer.depth(), layer.group_channels());
     const int64_t wanted = std::clamp<int64_t>(kMostElements / widest, 512, 4096);
-    const int64_t total = examples * layer.positions();
+    const int64_t total = examples * layer.pixels();
     const int64_t count = std::min(total, wanted);
     std::minstd_rand random;  // the standard fixes its sequence
     for (int64_t i = 0; i < count; ++i) {
       // One from each of `count` equal stretches; a constant step could fall in with the image's width.
       const int64_t first = i * total / count;
       const int64_t patch = first + static_cast<int64_t>(random()) % ((i + 1) * total / count - first);
-      examples_.push_back(patch / layer.positions());
+      examples_.push_back(patch / layer.pixels());
       for (int64_t tap = 0; tap < layer.taps(); ++tap)
-        offsets_.push_back(layer.tap_offset(patch % layer.positions(), tap));
+        offsets_.push_back(layer.tap_offset(patch % layer.pixels(), tap));
     }
   }
 
@@ -36,7 +37,7 @@ class PatchPicker {
     const Type& type = inputs[0].type();
     const float scale = type.is_float() ? 1 : type.quant.scale();
     const auto zero = static_cast<float>(type.is_float() ? 0 : type.quant.zero_point());
-    const int64_t channels = layer_.group_channels();
+    const int64_t channels = layer_.group_inputs();
     const int64_t taps = layer_.taps();
     std::vector<float> patches(offsets_.size() * channels);
     with_storage_type(type.dtype, [&]<typename T>(T) {
@@ -56,17 +57,22 @@ class PatchPicker {
   }
 
  private:
-  const Layer& layer_;
+  const ops::Product& layer_;
   std::vector<int64_t> examples_;
   std::vector<int64_t> offsets_;  // for each patch and tap
 };
 
 class WeightQuantizer {
  public:
-  WeightQuantizer(const Node& node, const Element& input, const Element& output)
-      : node_(node), layer_(node), input_(input), output_(output), biases_(node.inputs[2].constant()->to_floats()) {
+  WeightQuantizer(const Node& node, const Element& input, const Element& output, int bits)
+      : node_(node),
+        layer_(*ops::Product::of(node)),
+        input_(input),
+        output_(output),
+        must_narrow_(bits == 4),
+        biases_(node.inputs[2].constant()->to_floats()) {
     const std::span<const float> stored = node.inputs[1].constant()->data<float>();
-    for (int64_t o = 0; o < layer_.outputs(); ++o) {
+    for (int64_t o = 0; o < layer_.output_channels; ++o) {
       for (int64_t k = 0; k < layer_.depth(); ++k) rows_.push_back(stored[layer_.weight_index(o, k)]);
     }
     const auto is_finite = [](float x) { return std::isfinite(x); };
@@ -75,20 +81,21 @@ class WeightQuantizer {
           .at(node.origin)
           .help("training may have diverged; export an earlier checkpoint");
     }
-    for (int64_t o = 0; o < layer_.outputs(); ++o) scales_.push_back(choose_scale(o));
+    for (int64_t o = 0; o < layer_.output_channels; ++o) scales_.push_back(choose_scale(o));
   }
 
   [[nodiscard]] bool has_grid() const {
     const Quant& grid = node_.inputs[1].quant();
-    return !grid.empty() && (!grid.per_axis() || grid.axis == layer_.output_axis());
+    return !grid.empty() && (!must_narrow_ || came_narrow()) &&
+           (!grid.per_axis() || grid.axis == layer_.channel_axis());
   }
 
   void fit(const LayerExamples& examples, int threads) {
     const PatchPicker picker(layer_, std::ssize(examples.exact));
     const auto [low, high] = ops::real_bounds(fused_activation(node_));
     const Interval span = span_of(output_);
-    const int64_t outputs = layer_.outputs() / layer_.groups();
-    parallel_for(layer_.groups(), threads, [&, passed = Interval{span.clamp(low), span.clamp(high)}](int64_t group) {
+    const int64_t outputs = layer_.group_channels();
+    parallel_for(layer_.groups, threads, [&, passed = Interval{span.clamp(low), span.clamp(high)}](int64_t group) {
       RoundingProblem problem{
           .depth = layer_.depth(),
           .weights = std::span(rows_).subspan(group * outputs * layer_.depth(), outputs * layer_.depth()),
@@ -97,6 +104,7 @@ class WeightQuantizer {
           .exact = picker.gather(examples.exact, group),
           .approximate = picker.gather(examples.approximate, group),
           .passed = passed,
+          .steps = must_narrow_ ? kNarrowSteps : Interval{-127, 127},
       };
       if (std::ranges::all_of(problem.exact, [](float x) { return std::abs(x) < kHuge; }))
         round_for_least_error(problem);
@@ -106,6 +114,31 @@ class WeightQuantizer {
   [[nodiscard]] IntegerWeights result() const { return {stored_weights(), stored_bias(), regridded_}; }
 
  private:
+  static constexpr Interval kNarrowSteps{-8, 7};
+
+  [[nodiscard]] bool came_narrow() const {
+    const int bits = node_.inputs[1].quant().bits;
+    return bits > 0 && bits <= 4;
+  }
+
+  /// With so few steps it pays to clip the greatest weights.
+  [[nodiscard]] float narrow_scale(int64_t o, Interval range) const {
+    constexpr int kCandidates = 24;
+    constexpr float kShrink = 0.97F;
+    float scale = std::max(range.low / kNarrowSteps.low, range.high / kNarrowSteps.high);
+    float best = scale;
+    float least = Interval::kInfinity;
+    for (int i = 0; i < kCandidates && scale > 0; ++i, scale *= kShrink) {
+      float sum = 0;
+      for (const float weight : std::span(rows_).subspan(o * layer_.depth(), layer_.depth())) {
+        const float miss = weight - scale * kNarrowSteps.clamp(std::round(weight / scale));
+        sum += miss * miss;
+      }
+      if (sum < least) std::tie(best, least) = std::pair(scale, sum);
+    }
+    return best;
+  }
+
   [[nodiscard]] double bias_limit() const { return input_.dtype == DType::i8 ? 0x1p30 : 0x1p44; }
 
   float choose_scale(int64_t o) {
@@ -119,8 +152,8 @@ class WeightQuantizer {
       if (range.low > -128.5F * own && range.high < 127.5F * own) return std::max(own, least);
       regridded_ = true;
     }
-    const float scale = std::max(range.magnitude() / 127, least);
-    return layer_.outputs() == 1 ? short_scale(scale) : scale;
+    const float scale = std::max(must_narrow_ ? narrow_scale(o, range) : range.magnitude() / 127, least);
+    return layer_.output_channels == 1 ? short_scale(scale) : scale;
   }
 
   /// With one scale where all are equal.
@@ -131,34 +164,41 @@ class WeightQuantizer {
   }
 
   [[nodiscard]] Tensor stored_weights() const {
-    Tensor weights(Type{DType::i8, node_.inputs[1].shape(), symmetric(scales_, layer_.output_axis())});
+    Tensor weights(Type{DType::i8, node_.inputs[1].shape()});
     const std::span<int8_t> stored = weights.mutable_data<int8_t>();
-    for (int64_t o = 0; o < layer_.outputs(); ++o) {
+    const Interval allowed = must_narrow_ && !has_grid() ? kNarrowSteps : Interval{-128, 127};
+    Interval used;
+    for (int64_t o = 0; o < layer_.output_channels; ++o) {
       for (int64_t k = 0; k < layer_.depth(); ++k) {
-        const float steps = std::round(rows_[o * layer_.depth() + k] / scales_[o]);
-        stored[layer_.weight_index(o, k)] = static_cast<int8_t>(std::clamp(steps, -128.0F, 127.0F));
+        const float steps = allowed.clamp(std::round(rows_[o * layer_.depth() + k] / scales_[o]));
+        stored[layer_.weight_index(o, k)] = static_cast<int8_t>(steps);
+        used = used.with(steps);
       }
     }
-    return weights;
+    Quant grid = symmetric(scales_, layer_.channel_axis());
+    const bool fits = used.low >= kNarrowSteps.low && used.high <= kNarrowSteps.high;
+    if ((must_narrow_ || came_narrow()) && fits && input_.dtype == DType::i8 && takes_int4(node_)) grid.bits = 4;
+    return weights.viewed_as({DType::i8, weights.shape(), grid});
   }
 
   [[nodiscard]] Tensor stored_bias() const {
     std::vector<float> scales;
     std::vector<int64_t> stored;
-    for (int64_t o = 0; o < layer_.outputs(); ++o) {
+    for (int64_t o = 0; o < layer_.output_channels; ++o) {
       const double scale = double{input_.quant.scale()} * scales_[o];
       const double limit = 1.5 * bias_limit();
       scales.push_back(static_cast<float>(scale));
       stored.push_back(saturate_to_int64(std::clamp(std::round(biases_[o] / scale), -limit, limit)));
     }
     const DType dtype = input_.dtype == DType::i8 ? DType::i32 : DType::i64;
-    return Tensor::from_ints({dtype, {layer_.outputs()}, symmetric(scales, 0)}, stored);
+    return Tensor::from_ints({dtype, {layer_.output_channels}, symmetric(scales, 0)}, stored);
   }
 
   const Node& node_;
-  Layer layer_;
+  ops::Product layer_;
   const Element& input_;
   const Element& output_;
+  bool must_narrow_;
   std::vector<float> rows_;
   std::vector<float> biases_;
   std::vector<float> scales_;
@@ -167,9 +207,11 @@ class WeightQuantizer {
 
 }  // namespace
 
-IntegerWeights quantize_weights(const Node& node, const Element& input, const Element& output,
+bool takes_int4(const Node& node) { return is_weighted(node) && node.op.as<ops::TransposeConv>() == nullptr; }
+
+IntegerWeights quantize_weights(const Node& node, const Element& input, const Element& output, int bits,
                                 const LayerExamples& examples, int threads) {
-  WeightQuantizer quantizer(node, input, output);
+  WeightQuantizer quantizer(node, input, output, bits);
   if (!quantizer.has_grid() && !examples.exact.empty()) quantizer.fit(examples, threads);
   return quantizer.result();
 }

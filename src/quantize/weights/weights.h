@@ -17,8 +17,12 @@ struct LayerExamples {
   std::span<const Tensor> approximate;  // in the integer model
 };
 
-/// Weights that came from an integer grid go back onto it. Others are rounded for the least error on `examples`.
-IntegerWeights quantize_weights(const Node& node, const Element& input, const Element& output,
+/// Whether TFLM has a kernel for the node with 4-bit weights.
+bool takes_int4(const Node& node);
+
+/// Weights that came from an integer grid go back onto it. Others, and those whose grid has more than
+/// `bits` (4 or 8), are rounded for the least error on `examples`.
+IntegerWeights quantize_weights(const Node& node, const Element& input, const Element& output, int bits,
                                 const LayerExamples& examples, int threads);
 
 }  // namespace firn::quantize

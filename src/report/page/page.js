@@ -65,15 +65,25 @@ function operatorSection(report) {
   ]));
 }
 
-function errorSection({ samples, layers }) {
-  const note = `Against the float model, on ${count(samples)} samples. The loss is what the layer itself adds.`;
-  return section("Quantization error", note, table(layers, [
+function errorSection({ held_out, inputs, layers, outputs }) {
+  const samples = held_out ? `${count(held_out)} samples held out from fitting` : "the one sample that it was fitted to";
+  const note = `Against the float model, on ${samples}. The loss is what the layer itself adds.`;
+  const ports = table([...inputs, ...outputs], [
+    ["Input or output", (port) => nameText(port.name)],
+    ["Precision", (port) => port.precision],
+    ["Why", (port) => port.reason],
+    ["Signal to noise, dB", (port) => String(port.sqnr_db ?? "")],
+    ["Worst column, dB", (port) => String(port.column_sqnr_db ?? "")],
+    ["Same class", (port) => (port.agreement === undefined ? "" : `${(100 * port.agreement).toFixed(1)}%`)],
+  ]);
+  return section("Precision and error", note, [ports, table(layers, [
     ["Name", (layer) => nameText(layer.name)],
     ["Operator", (layer) => layer.op],
-    ["Type", (layer) => layer.dtype],
+    ["Precision", (layer) => layer.precision],
+    ["Why", (layer) => layer.reason],
     ["Signal to noise, dB", (layer) => layer.sqnr_db],
     ["Loss, dB", (layer) => layer.loss_db],
-  ]));
+  ])]);
 }
 
 const report = JSON.parse(document.getElementById("data").textContent);

@@ -4,18 +4,11 @@
 #include "ir/loop.h"
 #include "ops/build.h"
 #include "quantize/analysis/plan.h"
-#include "quantize/roles.h"
-#include "support/text.h"
+#include "quantize/graphs.h"
+#include "quantize/nodes.h"
 
 namespace firn::quantize {
 namespace {
-
-/// Whether `given` is the name of one of the node's sources, or of a scope around it.
-bool names_layer(const std::string& given, const Node& node) {
-  return std::ranges::any_of(node.origin.names, [&](const std::string& name) {
-    return name == given || name.starts_with(given.ends_with('/') ? given : given + '/');
-  });
-}
 
 bool is_product(const Node& node) {
   return is_binary(&node, ops::Binary::Kind::squared_difference) ||
@@ -32,16 +25,15 @@ bool is_centring(Value value) {
          (reduce != nullptr && reduce->kind == ops::Reduce::Kind::mean);
 }
 
-class PrecisionChooser {
+class DemandFinder {
  public:
-  PrecisionChooser(const Statistics& statistics, const ValueMap<Chain>& chains)
+  DemandFinder(const Statistics& statistics, const ValueMap<Chain>& chains)
       : statistics_(statistics), chains_(chains) {}
 
-  ValueMap<Precision> choose(const Graph& graph, const Options& options) {
+  ValueMap<Precision> find(const Graph& graph) {
     for_each_graph(graph, [&](const Graph& part) {
       for (size_t i = part.nodes().size(); i-- > 0;) pass_back(part, *part.nodes()[i]);
     });
-    mark_requested(graph, options, options.int16);
     return std::move(precisions_);
   }
 
@@ -88,15 +80,6 @@ class PrecisionChooser {
     settled_.insert(source);
   }
 
-  void mark_requested(const Graph& graph, const Options& options, bool all) {
-    for (const Node* node : graph.nodes()) {
-      const auto names_node = [&](const std::string& given) { return names_layer(given, *node); };
-      const bool requested = all || std::ranges::any_of(options.int16_layers, names_node);
-      if (const Loop* loop = node->op.as<Loop>()) mark_requested(loop->body, options, requested);
-      if (requested) demand(node->output(), Precision::int16);
-    }
-  }
-
   const Statistics& statistics_;
   const ValueMap<Chain>& chains_;
   ValueMap<Precision> precisions_;
@@ -105,26 +88,8 @@ class PrecisionChooser {
 
 }  // namespace
 
-ValueMap<Precision> choose_precisions(const Graph& graph, const Statistics& statistics, const ValueMap<Chain>& chains,
-                                      const Options& options) {
-  return PrecisionChooser(statistics, chains).choose(graph, options);
-}
-
-void check_layer_names(const Graph& graph, const Options& options) {
-  for (const std::string& given : options.int16_layers) {
-    bool found = false;
-    std::vector<std::string> known;
-    for_each_graph(graph, [&](const Graph& part) {
-      for (const Node* node : part.nodes()) {
-        found = found || names_layer(given, *node);
-        known.insert(known.end(), node->origin.names.begin(), node->origin.names.end());
-      }
-    });
-    if (found) continue;
-    const std::vector<std::string> near = near_matches(given, known);
-    throw error("unknown-name", "--activations names the layer \"{}\", which the model lacks", given)
-        .help(near.empty() ? "`firn inspect` lists the layers" : fmt::format("did you mean {}?", join(near, " or ")));
-  }
+ValueMap<Precision> find_demands(const Graph& graph, const Statistics& statistics, const ValueMap<Chain>& chains) {
+  return DemandFinder(statistics, chains).find(graph);
 }
 
 }  // namespace firn::quantize

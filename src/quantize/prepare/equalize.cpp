@@ -3,11 +3,11 @@
 
 #include "ir/rewrite.h"
 #include "ops/build.h"
+#include "ops/product.h"
 #include "quantize/analysis/calibrate.h"
+#include "quantize/nodes.h"
 #include "quantize/prepare.h"
-#include "quantize/roles.h"
 #include "quantize/weights/gains.h"
-#include "quantize/weights/layer.h"
 
 namespace firn::quantize {
 namespace {
@@ -128,7 +128,7 @@ class Equalizer {
       const ops::Activation activation = fused_activation(node);
       if (made.channels != 0 && made.channels != channels_of(node.output())) made.is_free = false;
       made.channels = channels_of(node.output());
-      made.positions = Layer(node).positions();
+      made.positions = ops::Product::of(node)->pixels();
       made.has_relu6 = made.has_relu6 || activation == ops::Activation::relu6;
       made.is_free = made.is_free && activation != ops::Activation::relu1;
       return;
@@ -147,11 +147,11 @@ class Equalizer {
 
   void note_reader(const Node& node) {
     Family* const* found = find_entry(members_, node.inputs[0]);
-    const Layer layer(node);
-    if (found == nullptr || layer.group_channels() == 1) return;
+    const ops::Product layer = *ops::Product::of(node);
+    if (found == nullptr || layer.group_inputs() == 1) return;
     Family& family = **found;
     const std::span<const float> weights = node.inputs[1].constant()->data<float>();
-    for (int64_t o = 0; o < layer.outputs(); ++o) {
+    for (int64_t o = 0; o < layer.output_channels; ++o) {
       const auto magnitude = [&](int64_t k) { return std::abs(weights[layer.weight_index(o, k)]); };
       const auto channel = [&](int64_t k) { return layer.input_channel(o, k) % family.channels; };
       float largest_term = 0;

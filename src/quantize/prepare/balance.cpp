@@ -3,8 +3,9 @@
 #include "ir/rewrite.h"
 #include "ops/build.h"
 #include "quantize/analysis/calibrate.h"
+#include "quantize/graphs.h"
+#include "quantize/nodes.h"
 #include "quantize/prepare.h"
-#include "quantize/roles.h"
 #include "quantize/weights/gains.h"
 
 namespace firn::quantize {
