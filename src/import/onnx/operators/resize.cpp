@@ -1,9 +1,9 @@
-// Resize and Upsample. Each axis is worked out as ONNX defines it. If the IR's Resize samples the same places, the
-// node becomes that; otherwise it becomes weighted gathers.
+// Resize and Upsample. Each axis is worked out as ONNX defines it.
 #include <algorithm>
 #include <cmath>
 
 #include "import/onnx/operators/shared.h"
+#include "ops/resample.h"
 
 namespace firn::onnx_import {
 namespace {
@@ -21,12 +21,6 @@ struct Sampling {
   float cubic_a = 0;
   bool antialias = false;
   bool exclude_outside = false;
-};
-
-/// For one tap of the filter: the input cell and the weight of each output cell.
-struct Tap {
-  Ints cells;
-  std::vector<float> weights;
 };
 
 Sampling sampling_of(const Site& n) {
@@ -108,94 +102,30 @@ float nearest_cell(std::string_view rounding, float x, float scale) {
   return rounding == "ceil" || (rounding == "legacy" && scale < 1) ? std::ceil(x) : std::floor(x);
 }
 
-float filter_weight(const Sampling& sampling, float distance) {
-  const float d = std::abs(distance);
-  const float a = sampling.cubic_a;
-  if (sampling.mode == "linear") return std::max(1 - d, 0.0F);
-  if (d <= 1) return ((a + 2) * d - (a + 3)) * d * d + 1;
-  return d < 2 ? ((a * d - 5 * a) * d + 8 * a) * d - 4 * a : 0;
-}
-
-std::vector<Tap> axis_taps(const Sampling& sampling, const ResizedAxis& axis) {
+ops::ResampledAxis sampled_places(const Sampling& sampling, const ResizedAxis& axis) {
   const bool nearest = sampling.mode == "nearest";
-  const float narrowing = sampling.antialias ? std::min(axis.scale, 1.0F) : 1;
-  const int64_t reach = saturate_to_int64(std::ceil((sampling.mode == "cubic" ? 2.0F : 1.0F) / narrowing));
-  const int64_t count = nearest ? 1 : element_count({2, reach});
-  validate({DType::i64, {count, axis.output, 2}});
-  std::vector<Tap> taps(count);
+  ops::ResampledAxis sampled{.width = sampling.antialias && !nearest ? 1 / std::min(axis.scale, 1.0F) : 1};
   for (int64_t i = 0; i < axis.output; ++i) {
     const float x = source_coordinate(sampling.coordinates, axis, i);
-    int64_t cell =
-        saturate_to_int64(nearest ? nearest_cell(sampling.rounding, x, axis.scale) : std::floor(x) + 1 - reach);
-    float total = 0;
-    for (Tap& tap : taps) {
-      const bool excluded = sampling.exclude_outside && (cell < 0 || cell >= axis.input);
-      tap.weights.push_back(nearest ? 1 : excluded ? 0 : filter_weight(sampling, (cell - x) * narrowing));
-      tap.cells.push_back(std::clamp<int64_t>(cell++, 0, axis.input - 1));
-      total += tap.weights.back();
-    }
-    for (Tap& tap : taps) tap.weights.back() /= total;
+    sampled.places.push_back(nearest ? nearest_cell(sampling.rounding, x, axis.scale) : x);
   }
-  std::erase_if(taps, [&](const Tap& tap) { return std::ranges::count(tap.weights, 0.0F) == axis.output; });
-  return taps;
-}
-
-Value resize_axis(Builder& b, Value x, int64_t axis, const std::vector<Tap>& taps) {
-  Value sum;
-  for (const Tap& tap : taps) {
-    const Shape shape{std::ssize(tap.cells)};
-    Value term = ops::gather(b, x, ops::int_constant(b, shape, tap.cells), axis);
-    if (taps.size() > 1) {
-      term = ops::mul(b, term, along_axis(b, b.constant(Tensor::from_floats(shape, tap.weights)), axis, x.rank()));
-    }
-    sum = sum ? ops::add(b, sum, term) : term;
-  }
-  return sum;
-}
-
-/// Nearest and linear sampling of the ramp 0, 1, 2, ... gives the places that are sampled, so it tells them apart.
-bool samples_alike(ops::Resize resize, const Sampling& sampling, const ResizedAxis& axis) {
-  Builder b;
-  const Value ramp = ops::cast(b, ops::int_constant(b, {1, 1, axis.input, 1}, counting(0, axis.input)), DType::f32);
-  resize.height = 1;
-  resize.width = axis.output;
-  const float tolerance = std::min(0.25F, 1e-6F * static_cast<float>(axis.input));
-  return std::ranges::equal(b.add(resize, {ramp}).constant()->data<float>(),
-                            resize_axis(b, ramp, 2, axis_taps(sampling, axis)).constant()->data<float>(),
-                            [&](float got, float wanted) { return std::abs(got - wanted) <= tolerance; });
-}
-
-std::optional<ops::Resize> matching_resize(const Sampling& sampling, const ResizedAxis& y, const ResizedAxis& x) {
-  if (sampling.mode == "cubic" || (sampling.antialias && std::min(y.scale, x.scale) < 1)) return std::nullopt;
-  const auto kind = sampling.mode == "nearest" ? ops::Resize::Kind::nearest : ops::Resize::Kind::bilinear;
-  for (const auto& [corners, half_pixel] : {std::pair{false, false}, {false, true}, {true, false}}) {
-    const ops::Resize resize{kind, y.output, x.output, corners, half_pixel};
-    if (samples_alike(resize, sampling, y) && samples_alike(resize, sampling, x)) return resize;
-  }
-  return std::nullopt;
+  return sampled;
 }
 
 Value import_resize(Site& n) {
   const Sampling sampling = sampling_of(n);
   const std::vector<ResizedAxis> axes = resized_axes(n);
-  Value x = n[0];
+  const Value x = n[0];
   if (sampling.mode != "nearest" && !x.type().is_float()) {
     throw unsupported("interpolation of plain integers", "cast the image to float first");
   }
-  const auto is_kept = [](const ResizedAxis& axis) { return axis.scale == 1 && axis.output == axis.input; };
-  if (std::ranges::all_of(axes, is_kept)) return x;
-  if (x.type().is_float() && (x.rank() == 3 || x.rank() == 4) && is_kept(axes[0])) {
-    if (is_kept(axes[1])) {
-      const auto resize = matching_resize(sampling, x.rank() == 4 ? axes[2] : ResizedAxis{}, axes.back());
-      if (resize) return from_image(n.b, n.b.add(*resize, {to_image(n.b, x)}), x.rank());
-    } else if (x.rank() == 4 && is_kept(axes[3])) {
-      if (const auto resize = matching_resize(sampling, axes[1], axes[2])) return n.b.add(*resize, {x});
-    }
+  std::map<int64_t, ops::ResampledAxis> changed;
+  for (int64_t i = 0; i < x.rank(); ++i) {
+    if (axes[i].scale != 1 || axes[i].output != axes[i].input) changed[i] = sampled_places(sampling, axes[i]);
   }
-  for (int64_t axis = 0; axis < x.rank(); ++axis) {
-    if (!is_kept(axes[axis])) x = resize_axis(n.b, x, axis, axis_taps(sampling, axes[axis]));
-  }
-  return x;
+  using enum ops::ResampleFilter::Kind;
+  const auto kind = sampling.mode == "nearest" ? nearest : sampling.mode == "linear" ? linear : cubic;
+  return ops::resample(n.b, x, {kind, sampling.cubic_a, sampling.exclude_outside}, changed);
 }
 
 constexpr OperatorRow kResizeRows[] = {
