@@ -6,6 +6,11 @@
 
 namespace firn::ops {
 
+/// The remainder with the sign of `x`, as C's % and fmod give it.
+Value truncated_mod(Builder& b, Value x, Value y);
+/// Pads with `filler`, one number that may be computed, or be an integer that no float holds.
+Value pad_with(Builder& b, Value x, Pad amounts, Value filler);
+
 // Indexing.
 
 /// 0, 1, ... along `axis` of `shape`, and of size 1 along the axes after it.

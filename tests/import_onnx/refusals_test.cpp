@@ -30,6 +30,14 @@ TEST(OnnxRefusal, OfVersions) {
   expect_mentions(refusal(one_node("HardSwish", 13)), {"HardSwish needs opset 14"});
 }
 
+TEST(OnnxRefusal, OfAnAttributeThatTheImportLeavesUnread) {
+  onnx::ModelProto model = empty_model();
+  onnx::NodeProto& constant = add_node(model, "Constant", {}, {"y"});
+  add_attribute(constant, "value_float", onnx::AttributeProto::FLOAT);
+  add_attribute(constant, "value_int", onnx::AttributeProto::INT);
+  expect_mentions(refusal(model), {"y_node", "the attribute value_int"});
+}
+
 TEST(OnnxRefusal, ListsAllStructuralProblems) {
   onnx::ModelProto model = empty_model();
   add_node(model, "Add", {"x", "b"}, {"a"});

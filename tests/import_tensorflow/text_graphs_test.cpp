@@ -79,6 +79,17 @@ TEST(TensorflowBits, OnlyTheSignCanBeRead) {
   }
 }
 
+TEST(TensorflowAttributes, AreReadOrHarmlessOrRefusedByName) {
+  const auto with = [](const std::string& op, const std::string& attribute) {
+    TextGraph graph;
+    graph.placeholder("x", {1, 1}).ints("i", {1}, "0").node("y", op, {"x", op == "MatMul" ? "x" : "i"}, attribute);
+    return try_import(graph.path()).messages;
+  };
+  EXPECT_THAT(with("MatMul", attr("grad_a", "b: true") + attr("_hint", "i: 1")), Not(HasSubstr("error")));
+  EXPECT_THAT(with("MatMul", attr("conjugate", "b: true")), HasSubstr("the attribute conjugate of MatMul"));
+  EXPECT_THAT(with("GatherNd", attr("bad_indices_policy", "s: 'IGNORE'")), HasSubstr("bad_indices_policy"));
+}
+
 TEST(TensorflowTraining, LeavesAnUnrelatedFlagAsAnInput) {
   TextGraph graph;
   graph.placeholder("x", {1})

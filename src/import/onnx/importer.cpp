@@ -46,7 +46,9 @@ Items import_with_plain_inputs(const OperatorRow& row, Site& site, std::string_v
     }
   }
   if (moved) site.stored_zero = -moved->quant.scale() * static_cast<float>(moved->quant.zero_point());
+  site.asked_inputs.clear();
   Items results = row.import(site);
+  check_all_read(row, site);
   for (Item& result : results) {
     if (moved && result.value && result.value.type().is_float())
       result.value = ops::convert(site.b, result.value, *moved);

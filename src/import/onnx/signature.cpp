@@ -12,6 +12,7 @@ struct Parameter {
   std::string name;
   std::string kind;
   char mark = ' ';
+  bool may_go_unread = false;
 };
 
 std::vector<Parameter> parameters_at(std::string_view words, int64_t opset) {
@@ -26,6 +27,7 @@ std::vector<Parameter> parameters_at(std::string_view words, int64_t opset) {
     }
     const size_t colon = word.find(':');
     Parameter parameter{word.substr(0, colon), parts[0].substr(colon + 1)};
+    parameter.may_go_unread = std::erase(parameter.kind, '~') > 0;
     if (parameter.kind.find_first_of("?*!") != std::string::npos) {
       parameter.mark = parameter.kind.back();
       parameter.kind.pop_back();
@@ -139,6 +141,21 @@ std::string check_input_types(const OperatorRow& row, const Site& site) {
     }
   }
   return kinds;
+}
+
+void check_all_read(const OperatorRow& row, const Site& site) {
+  const auto refuse = [&](std::string_view kind, const std::string& name) {
+    throw unsupported(fmt::format("the {} {} in this use of {}", kind, name, row.name), "export the node without it");
+  };
+  for (const Parameter& attribute : parameters_at(row.attributes, site.opset)) {
+    if (attribute.may_go_unread || site.asked_attributes.contains(attribute.name)) continue;
+    if (site.has_attribute(attribute.name)) refuse("attribute", attribute.name);
+  }
+  const std::vector<Parameter> inputs = parameters_at(row.inputs, site.opset);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (inputs[i].mark != '?' || inputs[i].may_go_unread || site.asked_inputs.contains(i)) continue;
+    if (site.has(i)) refuse("input", inputs[i].name);
+  }
 }
 
 }  // namespace firn::onnx_import

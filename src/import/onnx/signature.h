@@ -12,6 +12,9 @@ std::vector<Diagnostic> check_signature(const OperatorRow& row, const NodeProto&
 /// The kind letter of each of the node's inputs. Throws if their element types do not fit. The signature must hold.
 std::string check_input_types(const OperatorRow& row, const Site& site);
 
+/// Throws if the node has an attribute or an optional input that its import did not ask `site` for.
+void check_all_read(const OperatorRow& row, const Site& site);
+
 /// Whether inputs of this kind share one element type.
 inline bool is_shared_kind(char kind) { return std::string_view("FNTM").find(kind) != std::string_view::npos; }
 

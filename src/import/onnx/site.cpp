@@ -15,11 +15,6 @@ const Tensor& single_number(const Site& n, size_t index, std::string_view what) 
   return tensor;
 }
 
-const AttributeProto& attribute_or_empty(const Site& n, std::string_view name) {
-  const AttributeProto* attribute = find_attribute(n.node, name);
-  return attribute != nullptr ? *attribute : AttributeProto::default_instance();
-}
-
 }  // namespace
 
 Items items_of(const Values& values) {
@@ -34,9 +29,16 @@ Diagnostic unsupported(std::string_view what, std::string advice) {
   return error("unsupported", "firn does not support {}", what).note("the node is valid ONNX").help(std::move(advice));
 }
 
+bool Site::has(size_t index) const {
+  asked_inputs.insert(index);
+  return index < items.size() && items[index].is_known();
+}
+
+Value Site::operator[](size_t index) const { return has(index) ? items[index].value : Value(); }
+
 Values Site::inputs() const {
   Values values;
-  for (const Item& item : items) values.push_back(item.value);
+  for (size_t i = 0; i < items.size(); ++i) values.push_back((*this)[i]);
   return values;
 }
 
@@ -73,19 +75,26 @@ std::optional<Ints> Site::list(size_t index, std::string_view name) const {
   return std::nullopt;
 }
 
+const AttributeProto& Site::attribute(std::string_view name) const {
+  const AttributeProto* found = find_attribute(node, name);
+  if (found == nullptr) return AttributeProto::default_instance();
+  asked_attributes.emplace(name);
+  return *found;
+}
+
 bool Site::has_attribute(std::string_view name) const { return find_attribute(node, name) != nullptr; }
 
 int64_t Site::integer(std::string_view name, int64_t fallback) const {
-  return has_attribute(name) ? attribute_or_empty(*this, name).i() : fallback;
+  return has_attribute(name) ? attribute(name).i() : fallback;
 }
 
 float Site::real(std::string_view name, float fallback) const { return optional_real(name).value_or(fallback); }
 
 std::optional<float> Site::optional_real(std::string_view name) const {
-  return has_attribute(name) ? std::optional(attribute_or_empty(*this, name).f()) : std::nullopt;
+  return has_attribute(name) ? std::optional(attribute(name).f()) : std::nullopt;
 }
 
-std::string Site::text(std::string_view name) const { return attribute_or_empty(*this, name).s(); }
+std::string Site::text(std::string_view name) const { return attribute(name).s(); }
 
 std::string_view Site::choice(std::string_view name, std::initializer_list<std::string_view> choices) const {
   const std::string given = text(name);
@@ -96,26 +105,26 @@ std::string_view Site::choice(std::string_view name, std::initializer_list<std::
 }
 
 Ints Site::integers(std::string_view name, Ints fallback) const {
-  const auto& values = attribute_or_empty(*this, name).ints();
+  const auto& values = attribute(name).ints();
   return values.empty() ? std::move(fallback) : Ints(values.begin(), values.end());
 }
 
 std::vector<float> Site::reals(std::string_view name) const {
-  const auto& values = attribute_or_empty(*this, name).floats();
+  const auto& values = attribute(name).floats();
   return {values.begin(), values.end()};
 }
 
 std::vector<std::string> Site::texts(std::string_view name) const {
-  const auto& values = attribute_or_empty(*this, name).strings();
+  const auto& values = attribute(name).strings();
   return {values.begin(), values.end()};
 }
 
 Item Site::tensor(std::string_view name) const {
-  const AttributeProto& attribute = attribute_or_empty(*this, name);
-  if (attribute.has_sparse_tensor()) {
-    return {b.constant(onnx::to_tensor(attribute.sparse_tensor())), attribute.sparse_tensor().values().data_type()};
+  const AttributeProto& given = attribute(name);
+  if (given.has_sparse_tensor()) {
+    return {b.constant(onnx::to_tensor(given.sparse_tensor())), given.sparse_tensor().values().data_type()};
   }
-  return {b.constant(onnx::to_tensor(attribute.t())), attribute.t().data_type()};
+  return {b.constant(onnx::to_tensor(given.t())), given.t().data_type()};
 }
 
 int64_t Site::axis(int64_t fallback) const { return normalize_axis(integer("axis", fallback), (*this)[0].rank()); }

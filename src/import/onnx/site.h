@@ -3,14 +3,16 @@
 
 #include <initializer_list>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "ops/build.h"
 
 namespace firn::onnx {
+class AttributeProto;
 class NodeProto;
-}
+}  // namespace firn::onnx
 
 namespace firn::onnx_import {
 
@@ -51,12 +53,15 @@ struct Site {
   Scope& scope;
   /// The value that a stored 0 stands for. It is not 0 where an operator moves quantized data as real numbers.
   float stored_zero = 0;
+  /// What the accessors below were asked for.
+  mutable std::set<std::string, std::less<>> asked_attributes = {};
+  mutable std::set<size_t> asked_inputs = {};
 
   // Inputs.
 
-  [[nodiscard]] bool has(size_t index) const { return index < items.size() && items[index].is_known(); }
+  [[nodiscard]] bool has(size_t index) const;
   /// No value if the input is left out.
-  [[nodiscard]] Value operator[](size_t index) const { return index < items.size() ? items[index].value : Value(); }
+  [[nodiscard]] Value operator[](size_t index) const;
   [[nodiscard]] Values inputs() const;
   /// The input, which must have rank `least` to `most`.
   [[nodiscard]] Value ranked(size_t index, int64_t least, int64_t most) const;
@@ -70,6 +75,8 @@ struct Site {
 
   // Attributes.
 
+  /// An empty one if the node lacks it.
+  [[nodiscard]] const onnx::AttributeProto& attribute(std::string_view name) const;
   [[nodiscard]] bool has_attribute(std::string_view name) const;
   [[nodiscard]] int64_t integer(std::string_view name, int64_t fallback = 0) const;
   [[nodiscard]] bool flag(std::string_view name, bool fallback = false) const { return integer(name, fallback) != 0; }

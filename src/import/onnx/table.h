@@ -30,10 +30,12 @@ class Handler {
 
 /// One operator, in all its versions. Its inputs and attributes are lists of words
 ///
-///     name:kind[mark][@first-last]      such as     min:N?@11-    kernel_shape:ints!    axes:ints@-12
+///     name:kind[marks][@first-last]     such as     min:N?@11-    kernel_shape:ints!    axes:ints@-12
 ///
-/// The marks are ? for an optional input, * for any number of inputs, and ! for a required attribute. After @ stand
-/// the opsets that have it. An attribute's kind is int, float, string, their plurals, tensor, sparse or graph.
+/// The marks are ? for an optional input, * for any number of inputs, and ! for a required attribute. A node is refused
+/// if it has an attribute or an optional input that its import did not read, unless ~ marks that as harmless: it
+/// serves training or a type that firn lacks, or is read wherever it counts. After @ stand the opsets that have it.
+/// An attribute's kind is int, float, string, their plurals, tensor, sparse or graph.
 /// An input's kind is a letter:
 ///
 ///     F  float                     B  bool                      S  a sequence

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cmath>
+#include <numbers>
 
 #include "ops/build.h"
 #include "ops/detail/checks.h"
@@ -32,11 +33,21 @@ Value half_of_exponentials(Builder& b, Binary::Kind combination, Value x) {
   return mul(b, binary(b, combination, unary(b, Unary::Kind::exp, x), falling), 0.5);
 }
 
+/// Laplace's continued fraction keeps the digits of the tail.
+Value one_less_erf(Builder& b, Value x) {
+  Value fraction = x;
+  for (int k = 12; k > 0; --k) fraction = add(b, div(b, 0.5 * k, fraction), x);
+  const Value bell = unary(b, Unary::Kind::exp, unary(b, Unary::Kind::neg, mul(b, x, x)));
+  const Value tail = div(b, mul(b, bell, std::numbers::inv_sqrtpi), fraction);
+  const Value closed = sub(b, 1.0, unary(b, Unary::Kind::erf, x));
+  return select(b, binary(b, Binary::Kind::less, x, 1.75), closed, tail);
+}
+
 }  // namespace
 
 std::string Function::attributes() const {
-  static constexpr std::string_view kNames[] = {"log1p", "expm1",    "sinh", "cosh", "asinh", "acosh",
-                                                "atanh", "softsign", "mish", "selu", "celu"};
+  static constexpr std::string_view kNames[] = {"log1p", "expm1", "sinh",     "cosh", "asinh", "acosh",
+                                                "atanh", "erfc",  "softsign", "mish", "selu",  "celu"};
   static_assert(std::size(kNames) == static_cast<size_t>(Kind::celu) + 1);
   std::string text(kNames[static_cast<size_t>(kind)]);
   if (kind >= Kind::selu) text += fmt::format(" alpha={}", alpha);
@@ -73,6 +84,8 @@ Value Function::expand(Builder& b, const Values& inputs) const {
     }
     case Kind::atanh:
       return with_sign(mul(b, log_of_one_plus(b, div(b, mul(b, size, 2.0), sub(b, 1.0, size))), 0.5));
+    case Kind::erfc:
+      return one_less_erf(b, x);
     case Kind::softsign:
       return div(b, x, add(b, size, 1.0));
     case Kind::mish:

@@ -18,6 +18,7 @@ struct Function {
     asinh,
     acosh,
     atanh,
+    erfc,
     softsign,
     mish,
     selu,  // scale * (x > 0 ? x : alpha * expm1(x))

@@ -9,6 +9,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "ops/composite/functions.h"
 #include "passes/match.h"
 #include "passes/rewrites.h"
 
@@ -105,6 +106,11 @@ class FormFinder {
     if (const auto* clamp = node.op.as<ops::Clamp>())
       return form_clamped(form_of(node.inputs[0]), clamp->low, clamp->high);
     if (const Value y = unary_operand(value, UnaryKind::erf)) return form_through(Gate::erf, form_of(y));
+    if (const auto* function = node.op.as<ops::Function>(); function && function->kind == ops::Function::Kind::erfc) {
+      MaybeForm form = form_through(Gate::erf, form_of(node.inputs[0]));
+      if (form) (form = form->scaled(-1))->plain[0] += 1;
+      return form;
+    }
     if (const Value y = unary_operand(value, UnaryKind::tanh)) return form_through(Gate::tanh, form_of(y));
     if (const Value y = unary_operand(value, UnaryKind::neg)) {
       const MaybeForm form = form_of(y);

@@ -254,6 +254,22 @@ def saved_model() -> None:
     expect("stream", *[({"x": x}, dict(sorted(stream(x).items()))) for x in noise(3, 1, 2)])
 
 
+def edges(x: Any) -> Tensors:
+    """Results that are tiny or huge are scaled or shifted, so that their last digits count."""
+    whole = tf.cast(x * 10, tf.int32)
+    small = tf.cast(tf.stack([whole, -whole]), tf.int8)
+    return {
+        "floor_div": x // 0.1,
+        "mod": raw.Mod(x=x * 1e6, y=0.3),
+        "erfc_tail": tf.math.log(tf.math.erfc(x + 2)),
+        "gelu": x * tf.math.erfc(-x * 0.70710678) / 2,
+        "crossed_clip": raw.ClipByValue(t=x, clip_value_min=1.0, clip_value_max=-1.0),
+        "wide_pad": tf.pad(whole, [[1, 0]], constant_values=2**24 + 1)[:1] - 2**24,
+        "wrapped": tf.cast(tf.cast(whole, tf.uint16) * tf.constant(3000, tf.uint16), tf.int32),
+        "wide_product": tf.matmul(small[None], small[None], adjoint_b=True, output_type=tf.int32),
+    }
+
+
 def main() -> None:
     os.chdir(Path(__file__).parent)
     for folder in ("training", "saved_model"):
@@ -276,6 +292,7 @@ def main() -> None:
     training_checkpoint()
     graph_case("volumes", volumes, x=noise(2, 3, 3, 4, 2))
     graph_case("selections", selections, x=noise(1, 3, 3, 4))
+    graph_case("edges", edges, x=np.float32([1, 0.5, -0.7, 4, -3]))
 
 
 if __name__ == "__main__":

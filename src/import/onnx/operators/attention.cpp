@@ -104,11 +104,11 @@ Value import_rotary_embedding(Site& n) {
 
 constexpr OperatorRow kAttentionRows[] = {
     {"Attention", 23, "Q:F K:F V:F attn_mask:U? past_key:F? past_value:F? nonpad_kv_seqlen:I?@24-",
-     "is_causal:int kv_num_heads:int left_window_size:int@25- q_num_heads:int qk_matmul_output_mode:int "
-     "right_window_size:int@25- scale:float softcap:float softmax_precision:int",
+     "is_causal:int kv_num_heads:int~ left_window_size:int@25- q_num_heads:int~ qk_matmul_output_mode:int "
+     "right_window_size:int~@25- scale:float softcap:float softmax_precision:int~",
      import_attention, "", 4},
     {"RotaryEmbedding", 23, "X:F cos_cache:F sin_cache:F position_ids:I?",
-     "interleaved:int num_heads:int rotary_embedding_dim:int", import_rotary_embedding},
+     "interleaved:int num_heads:int~ rotary_embedding_dim:int", import_rotary_embedding},
 };
 
 }  // namespace

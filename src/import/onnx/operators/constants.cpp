@@ -74,7 +74,7 @@ constexpr OperatorRow kConstantRows[] = {
     {"ConstantOfShape", 9, "input:I", "value:tensor", import_constant_of_shape},
     {"EyeLike", 9, "input:U", "dtype:int k:int", import_eye_like},
     {"NonZero", 9, "X:U", "", import_non_zero, "constant inputs"},
-    {"Range", 11, "start:N limit:N delta:N", "stash_type:int@27-", import_range, "constant inputs"},
+    {"Range", 11, "start:N limit:N delta:N", "stash_type:int~@27-", import_range, "constant inputs"},
     {"Shape", 1, "data:U", "start:int@15- end:int@15-", import_shape},
     {"Size", 1, "data:U", "", [](Site& n) { return ops::int_constant(n.b, {}, {n[0].type().count()}); }},
 };

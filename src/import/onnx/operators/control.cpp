@@ -10,7 +10,7 @@
 namespace firn::onnx_import {
 namespace {
 
-const GraphProto& subgraph(const Site& n, std::string_view name) { return find_attribute(n.node, name)->g(); }
+const GraphProto& subgraph(const Site& n, std::string_view name) { return n.attribute(name).g(); }
 
 bool all_known(const Items& items) { return std::ranges::all_of(items, &Item::is_known); }
 
@@ -199,10 +199,10 @@ Items import_scan(Site& n) {
     loop.steps = x.size(0);
   }
   Items results = import_repetition(n, loop);
-  if (!all_known(results)) return results;
   const size_t collected = results.size() - loop.carried.size();
   const Ints result_axes = scan_settings(n, "scan_output_axes", collected);
   const Ints prepends = scan_settings(n, "scan_output_directions", collected);
+  if (!all_known(results)) return results;
   for (size_t i = 0; i < collected; ++i) {
     Value& y = results[loop.carried.size() + i].value;
     y = ops::move_axis(n.b, prepends[i] != 0 ? ops::reverse(n.b, y, 0) : y, 0, result_axes[i]);
@@ -211,7 +211,7 @@ Items import_scan(Site& n) {
 }
 
 constexpr OperatorRow kControlRows[] = {
-    {"If", 1, "cond:B", "else_branch:graph! then_branch:graph!", import_if,
+    {"If", 1, "cond:B", "else_branch:graph!~ then_branch:graph!~", import_if,
      "a run-time condition computes both branches, whose shapes must agree", kAnyNumber},
     {"Loop", 1, "M:I? cond:B? v_initial:A*", "body:graph!", import_loop,
      "the number of steps must be known at compile time", kAnyNumber},

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -91,17 +92,17 @@ Value import_shrink(Site& n) {
 
 Value import_pow(Site& n) {
   const Value exponent = second_operand(n);
-  const DType common = exponent.type().is_float() ? DType::f32 : n[0].dtype();
+  // Powers of integers outgrow a float's digits.
+  const auto is_whole = [](float each) { return each >= 0 && each < 64 && each == std::floor(each); };
+  const bool stays_whole =
+      exponent.constant() != nullptr && std::ranges::all_of(exponent.constant()->to_floats(), is_whole);
+  const DType common = exponent.type().is_float() && !stays_whole ? DType::f32 : n[0].dtype();
   const Value power = ops::binary(n.b, BinaryKind::pow, ops::cast(n.b, n[0], common), ops::cast(n.b, exponent, common));
   return ops::cast(n.b, power, n[0].dtype());
 }
 
 Value import_mod(Site& n) {
-  if (!n.flag("fmod")) return ops::binary(n.b, BinaryKind::floor_mod, n[0], n[1]);
-  if (!n[0].type().is_float()) return ops::sub(n.b, n[0], ops::mul(n.b, ops::div(n.b, n[0], n[1]), n[1]));
-  const Value size = ops::binary(n.b, BinaryKind::floor_mod, ops::unary(n.b, UnaryKind::abs, n[0]),
-                                 ops::unary(n.b, UnaryKind::abs, n[1]));
-  return ops::mul(n.b, ops::unary(n.b, UnaryKind::sign, n[0]), size);
+  return n.flag("fmod") ? ops::truncated_mod(n.b, n[0], n[1]) : ops::binary(n.b, BinaryKind::floor_mod, n[0], n[1]);
 }
 
 Value import_bit_shift(Site& n) {
@@ -142,7 +143,7 @@ Items cast_to(Site& n, int64_t data_type) {
   throw unsupported(fmt::format("casts to {} at run time", onnx::data_type_name(data_type)), "cast to int32 instead");
 }
 
-constexpr std::string_view kOldBroadcast = "axis:int@-6 broadcast:int@-6";
+constexpr std::string_view kOldBroadcast = "axis:int~@-6 broadcast:int@-6";
 constexpr std::string_view kCastLimits = "16-bit and 64-bit floats are computed as float32; no strings or 8-bit floats";
 
 constexpr OperatorRow kElementwiseRows[] = {
@@ -156,9 +157,9 @@ constexpr OperatorRow kElementwiseRows[] = {
     {"Atan", 7, "input:F", "", import_unary<UnaryKind::atan>},
     {"Atanh", 9, "input:F", "", import_function<FunctionKind::atanh>},
     {"BitShift", 11, "X:N Y:N", "direction:string!", import_bit_shift, "uint8"},
-    {"Cast", 6, "input:U", "to:int! saturate:int@19- round_mode:string@24-",
+    {"Cast", 6, "input:U", "to:int! saturate:int~@19- round_mode:string~@24-",
      [](Site& n) { return cast_to(n, n.integer("to")); }, kCastLimits},
-    {"CastLike", 15, "input:U target_type:U", "saturate:int@19- round_mode:string@24-",
+    {"CastLike", 15, "input:U target_type:U", "saturate:int~@19- round_mode:string~@24-",
      [](Site& n) { return cast_to(n, n.items[1].data_type); }, kCastLimits},
     {"Ceil", 1, "X:F", "", import_unary<UnaryKind::ceil>},
     {"Celu", 12, "X:F", "alpha:float", import_function<FunctionKind::celu>},

@@ -239,9 +239,9 @@ constexpr OperatorRow kIndexingRows[] = {
     {"ReverseSequence", 10, "input:M sequence_lens:I", "batch_axis:int time_axis:int", import_reverse_sequence,
      "constant lengths"},
     {"Scatter", 9, "data:T indices:I updates:T", "axis:int", import_scatter_elements, "constant indices; no mean"},
-    {"ScatterElements", 11, "data:T indices:I updates:T", "axis:int reduction:string@16-", import_scatter_elements,
+    {"ScatterElements", 11, "data:T indices:I updates:T", "axis:int reduction:string~@16-", import_scatter_elements,
      "constant indices; no mean"},
-    {"ScatterND", 11, "data:T indices:I updates:T", "reduction:string@16-", import_scatter_nd,
+    {"ScatterND", 11, "data:T indices:I updates:T", "reduction:string~@16-", import_scatter_nd,
      "constant indices; no mean"},
     {"Trilu", 14, "input:T k:I?", "upper:int", import_trilu},
 };

@@ -26,7 +26,7 @@ Value import_einsum(Site& n) {
 
 constexpr OperatorRow kMatrixRows[] = {
     {"Einsum", 12, "Inputs:N*", "equation:string!", import_einsum, "float"},
-    {"Gemm", 1, "A:N B:N C:N@-10 C:N?@11-", "alpha:float beta:float broadcast:int@-6 transA:int transB:int",
+    {"Gemm", 1, "A:N B:N C:N@-10 C:N?@11-", "alpha:float beta:float broadcast:int~@-6 transA:int transB:int",
      import_gemm, "float"},
     {"MatMul", 1, "A:N B:N", "", import_matmul, "float"},
 };

@@ -67,7 +67,8 @@ Value import_fused_conv(Site& n) {
 }
 
 Value import_fused_gemm(Site& n) {
-  const Value y = general_matmul(n, n[0], n[1], n.has(2) ? ops::mul(n.b, n[2], n.real("beta", 1)) : Value());
+  const float beta = n.real("beta", 1);
+  const Value y = general_matmul(n, n[0], n[1], n.has(2) ? ops::mul(n.b, n[2], beta) : Value());
   return activate(n.b, n.text("activation"), y, n.optional_real("activation_alpha"),
                   n.optional_real("activation_beta"));
 }

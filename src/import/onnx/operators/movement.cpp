@@ -15,7 +15,7 @@ Ints required_list(const Site& n, size_t index, std::string_view name) {
 
 Value import_reshape(Site& n) {
   Shape shape = required_list(n, 1, "shape");
-  for (int64_t i = 0; i < std::ssize(shape) && !n.flag("allowzero"); ++i) {
+  for (int64_t i = 0; !n.flag("allowzero") && i < std::ssize(shape); ++i) {
     if (shape[i] == 0) shape[i] = n[0].size(i);
   }
   return ops::reshape(n.b, n[0], shape);
@@ -55,7 +55,8 @@ Value import_concat(Site& n) {
   // PyTorch joins onto an empty vector whatever the rank.
   Values parts = n.inputs();
   std::erase_if(parts, [](Value part) { return part.shape() == Shape{0}; });
-  return parts.empty() ? n[0] : ops::concat(n.b, parts, n.integer("axis", 1));
+  const int64_t axis = n.integer("axis", 1);
+  return parts.empty() ? n[0] : ops::concat(n.b, parts, axis);
 }
 
 Value import_slice(Site& n) {
@@ -145,20 +146,10 @@ ops::Pad pad_amounts(const Site& n) {
   return amounts;
 }
 
-/// Whether `value` is a constant that a float holds exactly.
-bool is_float_constant(Value value) {
-  const Tensor* tensor = value.constant();
-  return tensor != nullptr && Tensor::from_floats(tensor->shape(), tensor->to_floats()).to_ints() == tensor->to_ints();
-}
-
 Value pad_with_value(Site& n, ops::Pad amounts) {
-  const bool given = n.has(2) && n[2].type().count() > 0;
-  if (!given || is_float_constant(n[2])) {
-    amounts.value = given ? n.constant_float(2, "the constant value") : n.real("value", n.stored_zero);
-    return ops::pad(n.b, n[0], amounts);
-  }
-  const Value inside = ops::pad(n.b, ops::filled(n.b, n[0].shape(), 1, DType::boolean), amounts);
-  return ops::select(n.b, inside, ops::pad(n.b, n[0], amounts), ops::reshape(n.b, n[2], {}));
+  if (n.has(2) && n[2].type().count() > 0) return ops::pad_with(n.b, n[0], amounts, n[2]);
+  amounts.value = n.real("value", n.stored_zero);
+  return ops::pad(n.b, n[0], amounts);
 }
 
 Value import_pad(Site& n) {
@@ -231,12 +222,12 @@ constexpr OperatorRow kMovementRows[] = {
     {"CenterCropPad", 18, "input_data:M shape:I", "axes:ints", import_center_crop_pad},
     {"Concat", 1, "inputs:M*", "axis:int@-3 axis:int!@4-", import_concat},
     {"DepthToSpace", 1, "input:M", "blocksize:int! mode:string@11-", import_depth_to_space},
-    {"Dropout", 1, "data:F ratio:R?@12- training_mode:B?@12-", "is_test:int@-6 ratio:float@-11 seed:int@12-",
+    {"Dropout", 1, "data:F ratio:R?~@12- training_mode:B?~@12-", "is_test:int~@-6 ratio:float~@-11 seed:int~@12-",
      import_dropout, "always as in inference", 2},
     {"Expand", 8, "input:M shape:I", "", import_expand},
     {"Flatten", 1, "input:M", "axis:int", import_flatten},
     {"Identity", 1, "input:A", "", [](Site& n) { return n.items; }},
-    {"Pad", 2, "data:M pads:I@11- constant_value:M?@11- axes:I?@18-", "mode:string pads:ints!@-10 value:float@-10",
+    {"Pad", 2, "data:M pads:I@11- constant_value:M?~@11- axes:I?@18-", "mode:string pads:ints!@-10 value:float~@-10",
      import_pad},
     {"Reshape", 1, "data:M shape:I@5-", "allowzero:int@14- shape:ints@-4", import_reshape},
     {"Slice", 1, "data:M starts:I@10- ends:I@10- axes:I?@10- steps:I?@10-",

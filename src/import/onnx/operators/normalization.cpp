@@ -115,17 +115,17 @@ Value import_lrn(Site& n) {
 
 constexpr OperatorRow kNormalizationRows[] = {
     {"BatchNormalization", 1, "X:F scale:R B:R mean:R var:R",
-     "epsilon:float is_test:int@-6 momentum:float spatial:int@-8 training_mode:int@14-", import_batch_normalization,
+     "epsilon:float is_test:int~@-6 momentum:float~ spatial:int@-8 training_mode:int~@14-", import_batch_normalization,
      "always as in inference", 5},
-    {"GroupNormalization", 18, "X:F scale:F bias:F", "epsilon:float num_groups:int! stash_type:int@21-",
+    {"GroupNormalization", 18, "X:F scale:F bias:F", "epsilon:float num_groups:int! stash_type:int~@21-",
      import_group_normalization},
     {"InstanceNormalization", 1, "input:F scale:F B:F", "epsilon:float", import_instance_normalization},
     {"LRN", 1, "X:F", "alpha:float beta:float bias:float size:int!", import_lrn},
-    {"LayerNormalization", 17, "X:F Scale:F B:F?", "axis:int epsilon:float stash_type:int", import_layer_normalization,
+    {"LayerNormalization", 17, "X:F Scale:F B:F?", "axis:int epsilon:float stash_type:int~", import_layer_normalization,
      "", 3},
     {"LpNormalization", 1, "input:F", "axis:int p:int", import_lp_normalization},
     {"MeanVarianceNormalization", 9, "X:F", "axes:ints epsilon:float@29-", import_mean_variance_normalization},
-    {"RMSNormalization", 23, "X:F scale:R", "axis:int epsilon:float stash_type:int", import_rms_normalization},
+    {"RMSNormalization", 23, "X:F scale:R", "axis:int epsilon:float stash_type:int~", import_rms_normalization},
 };
 
 }  // namespace

@@ -130,7 +130,7 @@ constexpr OperatorRow kPoolingRows[] = {
      "auto_pad:string ceil_mode:int@18- dilations:ints@18- kernel_shape:ints! p:int pads:ints strides:ints",
      import_lp_pool},
     {"MaxPool", 1, "X:M",
-     "auto_pad:string ceil_mode:int@10- dilations:ints@10- kernel_shape:ints! pads:ints storage_order:int@8- "
+     "auto_pad:string ceil_mode:int@10- dilations:ints@10- kernel_shape:ints! pads:ints storage_order:int~@8- "
      "strides:ints",
      import_max_pool, "", 2},
 };

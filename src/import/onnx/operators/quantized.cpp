@@ -12,7 +12,7 @@ namespace {
 
 /// The quantization that a scale and an optional zero point describe for `x`, or an empty one if the IR has none such.
 Quant expressible_quant(const Site& n, Value x, Value scale, Value zero_point, int64_t axis) {
-  if (scale.constant() == nullptr || (zero_point && zero_point.constant() == nullptr) || n.integer("block_size") != 0)
+  if (n.integer("block_size") != 0 || scale.constant() == nullptr || (zero_point && zero_point.constant() == nullptr))
     return {};
   Quant quant{scale.constant()->to_floats()};
   if (!std::ranges::all_of(quant.scales, [](float each) { return std::isfinite(each); })) {
@@ -146,7 +146,7 @@ constexpr OperatorRow kQuantizedRows[] = {
     {"QLinearMatMul", 10, "a:A a_scale:R a_zero_point:U b:A b_scale:R b_zero_point:U y_scale:R y_zero_point:U", "",
      import_qlinear_matmul},
     {"QuantizeLinear", 10, "x:U y_scale:R y_zero_point:U?",
-     "axis:int@13- block_size:int@21- output_dtype:int@21- precision:int@23- saturate:int@19-", quantize_linear,
+     "axis:int@13- block_size:int@21- output_dtype:int@21- precision:int~@23- saturate:int~@19-", quantize_linear,
      kLinearLimits},
 };
 

@@ -67,8 +67,8 @@ class RecurrentNode {
       const Value all = result.sequence;
       sequences.push_back(
           mask_ ? ops::select(n_.b, ops::unsqueeze(n_.b, mask_, {2}), all, ops::scalar_like(n_.b, all, 0)) : all);
-      hidden.push_back(result.hidden);
-      if (result.cell) cells.push_back(result.cell);
+      hidden.push_back(unless_empty(result.hidden));
+      if (result.cell) cells.push_back(unless_empty(result.cell));
     }
     const Value sequence = ops::stack(n_.b, sequences, 1);
     Values outputs{n_.flag("layout") ? ops::move_axis(n_.b, sequence, 2, 0) : sequence,
@@ -86,6 +86,13 @@ class RecurrentNode {
  private:
   /// With layout 1 the batch comes first, in the states too.
   [[nodiscard]] Value steps_first(Value x) const { return n_.flag("layout") ? ops::transpose(n_.b, x, {1, 0, 2}) : x; }
+
+  /// As in ONNX Runtime, a sequence of length 0 ends in zeros, not in its first state.
+  [[nodiscard]] Value unless_empty(Value state) const {
+    if (!mask_ || (!n_.has(5) && !n_.has(6))) return state;
+    const Value has_steps = ops::unsqueeze(n_.b, ops::take(n_.b, mask_, 0, 0), {1});
+    return ops::select(n_.b, has_steps, state, ops::scalar_like(n_.b, state, 0));
+  }
 
   void check_shapes() const {
     const int64_t rows = std::ssize(gate_order_) * units_;
@@ -192,7 +199,7 @@ Items import_lstm(Site& n) {
 #define FIRN_RECURRENT_INPUTS "X:F W:F R:F B:F? sequence_lens:I? initial_h:F?"
 #define FIRN_RECURRENT_ATTRIBUTES                                                                                   \
   "activation_alpha:floats activation_beta:floats activations:strings clip:float direction:string hidden_size:int " \
-  "layout:int@14- output_sequence:int@-6"
+  "layout:int@14- output_sequence:int~@-6"
 
 constexpr OperatorRow kRecurrentRows[] = {
     {"GRU", 1, FIRN_RECURRENT_INPUTS, FIRN_RECURRENT_ATTRIBUTES " linear_before_reset:int@3-", import_gru,

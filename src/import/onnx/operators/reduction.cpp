@@ -11,13 +11,14 @@ using ReduceKind = ops::Reduce::Kind;
 
 Axes reduced_axes(const Site& n) {
   const Ints axes = n.list(1, "axes").value_or(Ints{});
-  if (axes.empty() && !n.flag("noop_with_empty_axes")) return counting(0, n[0].rank());
+  if (!n.flag("noop_with_empty_axes") && axes.empty()) return counting(0, n[0].rank());
   return checked_axes(axes, n[0].rank());
 }
 
 Value reduce_as_node(Site& n, ReduceKind kind, Value x) {
   const Axes axes = reduced_axes(n);
-  return axes.empty() ? x : ops::reduce(n.b, kind, x, axes, n.flag("keepdims", true));
+  const bool keeps_axes = n.flag("keepdims", true);
+  return axes.empty() ? x : ops::reduce(n.b, kind, x, axes, keeps_axes);
 }
 
 template <ReduceKind kKind>
@@ -33,7 +34,7 @@ Value through_float(Builder& b, ops::Unary::Kind kind, Value x) {
 }
 
 Value import_log_sum_exp(Site& n) {
-  if (reduced_axes(n).empty()) return n[0];
+  if (reduced_axes(n).empty()) return reduce_as_node(n, ReduceKind::sum, n[0]);
   // Taking out the greatest element keeps exp() in range; an infinite one would give NaN.
   constexpr float kLargest = std::numeric_limits<float>::max();
   const Value peak =
@@ -99,7 +100,7 @@ constexpr OperatorRow kReductionRows[] = {
      import_reduce<ReduceKind::sum>},
     {"ReduceSumSquare", 1, kReduceInputs, kReduceAttributes, sum_of_squares},
     {"Softmax", 1, "input:F", "axis:int", import_softmax<false>},
-    {"TopK", 1, "X:N K:I@10-", "axis:int k:int!@-9 largest:int@11- sorted:int@11-", import_top_k, "float; k up to 256",
+    {"TopK", 1, "X:N K:I@10-", "axis:int k:int!@-9 largest:int@11- sorted:int~@11-", import_top_k, "float; k up to 256",
      2},
 };
 

@@ -129,9 +129,9 @@ Value import_resize(Site& n) {
 }
 
 constexpr OperatorRow kResizeRows[] = {
-    {"Resize", 10, "X:M roi:R?@11- scales:R@-10 scales:R?@11- sizes:I?@11-",
+    {"Resize", 10, "X:M roi:R?~@11- scales:R@-10 scales:R?@11- sizes:I?@11-",
      "antialias:int@18- axes:ints@18- coordinate_transformation_mode:string@11- cubic_coeff_a:float@11- "
-     "exclude_outside:int@11- extrapolation_value:float@11- keep_aspect_ratio_policy:string@18- mode:string "
+     "exclude_outside:int@11- extrapolation_value:float~@11- keep_aspect_ratio_policy:string~@18- mode:string "
      "nearest_mode:string@11-",
      import_resize, "not tf_crop_and_resize"},
     {"Upsample", 7, "X:M scales:R@9-", "mode:string scales:floats!@-8",

@@ -111,17 +111,17 @@ constexpr OperatorRow kScikitLearnRows[] = {
     {"ArrayFeatureExtractor", 1, "X:T Y:I", "", import_feature_extractor},
     {"Binarizer", 1, "X:F", "threshold:float", import_binarizer},
     {"Imputer", 1, "X:F",
-     "imputed_value_floats:floats imputed_value_int64s:ints replaced_value_float:float replaced_value_int64:int",
+     "imputed_value_floats:floats imputed_value_int64s:ints~ replaced_value_float:float replaced_value_int64:int~",
      import_imputer, "float"},
     {"LinearClassifier", 1, "X:N",
-     "classlabels_ints:ints classlabels_strings:strings coefficients:floats! intercepts:floats multi_class:int "
+     "classlabels_ints:ints classlabels_strings:strings coefficients:floats! intercepts:floats multi_class:int~ "
      "post_transform:string",
      import_linear_classifier, kLinearModelLimits, 2},
     {"LinearRegressor", 1, "X:N", "coefficients:floats intercepts:floats post_transform:string targets:int",
      import_linear_regressor, kLinearModelLimits},
     {"Normalizer", 1, "X:N", "norm:string", import_normalizer},
     {"Scaler", 1, "X:N", "offset:floats scale:floats", import_scaler},
-    {"ZipMap", 1, "X:F", "classlabels_int64s:ints classlabels_strings:strings", [](Site& n) { return n[0]; },
+    {"ZipMap", 1, "X:F", "classlabels_int64s:ints~ classlabels_strings:strings~", [](Site& n) { return n[0]; },
      "gives the scores as a tensor, in the order of the labels"},
 };
 

@@ -52,7 +52,7 @@ Items import_split_to_sequence(Site& n) {
     if (size % each != 0) sizes.push_back(size % each);
   }
   Values parts = ops::split(n.b, n[0], axis, sizes);
-  if (!n.has(1) && !n.flag("keepdims", true)) {
+  if (!n.flag("keepdims", true) && !n.has(1)) {
     for (Value& part : parts) part = ops::squeeze(n.b, part, {axis});
   }
   return {sequence_item(std::move(parts), n.items[0].data_type)};

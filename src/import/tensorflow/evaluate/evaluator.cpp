@@ -133,8 +133,9 @@ Items Evaluator::results_of(NodeId id, const Call& call) {
                     node.output_type(0));
     }
   }
-  const OperatorRule rule = find_rule(graph_, node.op);
-  return rule != nullptr ? rule(call).items : Items();
+  if (const OperatorRule rule = find_rule(node.op)) return apply_whole(rule, call);
+  const OperatorRule custom = find_rule(graph_, node.op);
+  return custom != nullptr ? custom(call).items : Items();
 }
 
 /// A value of which only the type is known.

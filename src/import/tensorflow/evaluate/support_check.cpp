@@ -1,6 +1,7 @@
 #include "import/tensorflow/evaluate/support_check.h"
 
 #include <map>
+#include <set>
 
 #include "custom/registry.h"
 #include "import/tensorflow/evaluate/evaluator.h"
@@ -28,6 +29,19 @@ std::string advice_on(const Operation& node) {
   return "leave it out with --inputs or --outputs, or define it as a custom operator with `firn op new` and --ops";
 }
 
+/// The rule for Bitcast gives the sign bit alone.
+void add_misread_bits(const Dataflow& graph, const std::vector<NodeId>& nodes, std::vector<Diagnostic>& problems) {
+  std::set<NodeId> masked;
+  std::set<NodeId> misread;
+  for (const NodeId id : nodes) {
+    for (const Ref input : graph[id].inputs) (graph[id].op == "BitwiseAnd" ? masked : misread).insert(input.node);
+  }
+  for (const NodeId id : nodes) {
+    if (graph[id].op != "Bitcast" || (masked.contains(id) && !misread.contains(id))) continue;
+    problems.push_back(unsupported_use("a Bitcast, except to read the sign").at(graph[id].origin()));
+  }
+}
+
 }  // namespace
 
 std::vector<Diagnostic> unsupported_operators(const Dataflow& graph, const std::vector<NodeId>& nodes) {
@@ -50,6 +64,7 @@ std::vector<Diagnostic> unsupported_operators(const Dataflow& graph, const std::
       problem.note(fmt::format("{} nodes use it; the last is \"{}\"", ids.size(), graph[ids.back()].name));
     problems.push_back(problem.help(advice_on(first)));
   }
+  add_misread_bits(graph, nodes, problems);
   return problems;
 }
 

@@ -59,7 +59,17 @@ void store_values(const wire::Tensor& message, RawTensor& raw) {
 
 const wire::AttrValue& Attributes::find(std::string_view key) const {
   const auto found = values_.find(key);
-  return found != values_.end() ? *found->second : wire::AttrValue::default_instance();
+  if (found == values_.end()) return wire::AttrValue::default_instance();
+  read_.insert(found->first);
+  return *found->second;
+}
+
+std::vector<std::string> Attributes::unread() const {
+  std::vector<std::string> keys;
+  for (const auto& [key, value] : values_) {
+    if (!read_.contains(key) && !value->has_type() && value->list().type().empty()) keys.push_back(key);
+  }
+  return keys;
 }
 
 wire::AttrValue& Attributes::replace(const std::string& key) {

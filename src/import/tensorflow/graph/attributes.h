@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -47,6 +48,10 @@ class Attributes {
   Attributes& set_shape(const std::string& key, const Shape& value);
   Attributes& set_tensor(const std::string& key, const RawTensor& value);
 
+  /// The keys whose values nothing has read since forget_reads(), but for those of element types.
+  [[nodiscard]] std::vector<std::string> unread() const;
+  void forget_reads() const { read_.clear(); }
+
   [[nodiscard]] const Map& all() const { return values_; }
   Map& all() { return values_; }
 
@@ -56,6 +61,7 @@ class Attributes {
   wire::AttrValue& replace(const std::string& key);
 
   Map values_;
+  mutable std::set<std::string, std::less<>> read_;
 };
 
 }  // namespace firn::tensorflow

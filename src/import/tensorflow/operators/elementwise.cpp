@@ -1,9 +1,9 @@
 // Arithmetic, activations and comparisons.
 #include <algorithm>
 #include <limits>
-#include <set>
 
 #include "import/tensorflow/operators/rules.h"
+#include "ops/compose.h"
 #include "ops/composite/functions.h"
 
 namespace firn::tensorflow {
@@ -34,7 +34,6 @@ Results relu(const Call& c) { return ops::relu(c.b, c.in(0)); }
 Results relu6(const Call& c) { return ops::clamp(c.b, c.in(0), 0, 6); }
 Results square(const Call& c) { return ops::mul(c.b, c.in(0), c.in(0)); }
 Results reciprocal(const Call& c) { return ops::div(c.b, 1.0, c.in(0)); }
-Results erfc(const Call& c) { return ops::sub(c.b, 1.0, ops::unary(c.b, UnaryKind::erf, c.in(0))); }
 Results is_nan(const Call& c) { return ops::binary(c.b, BinaryKind::not_equal, c.in(0), c.in(0)); }
 
 template <BinaryKind comparison>
@@ -53,15 +52,20 @@ Results unless_zero(const Call& c) {
   return ops::select(c.b, is_zero, zero, ops::binary(c.b, kind, c.in(0), safe));
 }
 
-Value truncated_quotient(const Call& c) {
+/// TensorFlow rounds the quotient to float first, so that 1 // 0.1 is 10. The IR's floor_div gives 9.
+Results floor_div(const Call& c) {
+  if (!c.in(0).type().is_float()) return binary_rule<BinaryKind::floor_div>(c);
+  return ops::unary(c.b, UnaryKind::floor, ops::div(c.b, c.in(0), c.in(1)));
+}
+
+Results truncate_div(const Call& c) {
   const Value quotient = ops::div(c.b, c.in(0), c.in(1));
   if (!quotient.type().is_float()) return quotient;
   const Value whole = ops::unary(c.b, UnaryKind::floor, abs_of(c.b, quotient));
   return ops::mul(c.b, ops::unary(c.b, UnaryKind::sign, quotient), whole);
 }
 
-Results truncate_div(const Call& c) { return truncated_quotient(c); }
-Results truncate_mod(const Call& c) { return ops::sub(c.b, c.in(0), ops::mul(c.b, truncated_quotient(c), c.in(1))); }
+Results truncate_mod(const Call& c) { return ops::truncated_mod(c.b, c.in(0), c.in(1)); }
 
 Results add_n(const Call& c) {
   Value sum = c.in(0);
@@ -78,7 +82,8 @@ Results bias_add(const Call& c) {
 Results clip_by_value(const Call& c) {
   const auto is_number = [](Value bound) { return bound.constant() != nullptr && bound.rank() == 0; };
   if (c.in(0).type().is_float() && is_number(c.in(1)) && is_number(c.in(2))) {
-    return ops::clamp(c.b, c.in(0), c.real(1, "the lower bound"), c.real(2, "the upper bound"));
+    const float low = c.real(1, "the lower bound");
+    return ops::clamp(c.b, c.in(0), low, std::max(low, c.real(2, "the upper bound")));
   }
   return ops::binary(c.b, BinaryKind::max, ops::binary(c.b, BinaryKind::min, c.in(0), c.in(2)), c.in(1));
 }
@@ -91,7 +96,8 @@ Results select(const Call& c) {
 }
 
 // Keras 3's argmax and argmin read each element's sign bit, as bitcast(x) & INT32_MIN. The IR has no operators on
-// bits, so these two rules accept that pair alone, and the first does the work of both.
+// bits, so these two rules accept that pair alone, and the first does the work of both. support_check.cpp refuses
+// other readers of a Bitcast.
 
 Results bitcast(const Call& c) {
   const Value x = c.in(0);
@@ -100,12 +106,6 @@ Results bitcast(const Call& c) {
     throw unsupported_use("a Bitcast other than from float32 to int32");
   }
   if (x.constant() != nullptr) return c.b.constant(x.constant()->viewed_as({DType::i32, x.shape()}));
-  std::set<std::string_view> readers;
-  for (NodeId id = 0; id < c.graph.size(); ++id) {
-    const auto is_this = [&](Ref input) { return &c.graph[input] == &c.node; };
-    if (std::ranges::any_of(c.graph[id].inputs, is_this)) readers.insert(c.graph[id].op);
-  }
-  if (readers != std::set<std::string_view>{"BitwiseAnd"}) throw unsupported_use("a Bitcast, except to read the sign");
   // The reciprocal shows the sign of a zero.
   const Value either = ops::binary(c.b, BinaryKind::min, x, ops::div(c.b, 1.0, x));
   const Value is_negative = ops::cast(c.b, ops::binary(c.b, BinaryKind::less, either, 0.0), DType::i32);
@@ -153,11 +153,11 @@ RuleTable elementwise_rules() {
       {"Elu", unary_rule<UnaryKind::elu>},
       {"Equal", binary_rule<BinaryKind::equal>},
       {"Erf", unary_rule<UnaryKind::erf>},
-      {"Erfc", erfc},
+      {"Erfc", function_rule<FunctionKind::erfc>},
       {"Exp", unary_rule<UnaryKind::exp>},
       {"Expm1", function_rule<FunctionKind::expm1>},
       {"Floor", unary_rule<UnaryKind::floor>},
-      {"FloorDiv", binary_rule<BinaryKind::floor_div>},
+      {"FloorDiv", floor_div},
       {"FloorMod", binary_rule<BinaryKind::floor_mod>},
       {"Greater", binary_rule<BinaryKind::greater>},
       {"GreaterEqual", binary_rule<BinaryKind::greater_equal>},

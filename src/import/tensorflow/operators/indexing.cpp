@@ -49,6 +49,7 @@ Results split_by_sizes(const Call& c) {
   int64_t rest = c.in(0).size(axis);
   for (const int64_t size : sizes) rest -= std::clamp<int64_t>(size, 0, limits::kTensorBytes);
   std::ranges::replace(sizes, -1, rest);
+  if (c.attributes().integer("num_split") != std::ssize(sizes)) throw invalid_node("each part needs one size");
   return ops::split(c.b, c.in(0), axis, sizes);
 }
 
@@ -102,7 +103,10 @@ Results gather(const Call& c) {
   return ops::batched_gather(c.b, data, indices, axis);
 }
 
-Results gather_nd(const Call& c) { return ops::gather_nd(c.b, c.in(0), c.in(1)); }
+Results gather_nd(const Call& c) {
+  if (c.attributes().text("bad_indices_policy") == "IGNORE") throw unsupported_use("the bad_indices_policy IGNORE");
+  return ops::gather_nd(c.b, c.in(0), c.in(1));
+}
 
 Results one_hot(const Call& c) {
   const Value indices = ops::cast(c.b, c.in(0), DType::i32);

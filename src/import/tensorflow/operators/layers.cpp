@@ -35,9 +35,9 @@ ops::Window window_of(const Call& c, const Shape& image, std::pair<int64_t, int6
   std::tie(window.y.stride, window.x.stride) = spatial_pair(c, strides, "strides");
   std::tie(window.y.dilation, window.x.dilation) = spatial_pair(c, c.attributes().integers(dilations), dilations);
   const std::string padding = c.attributes().text("padding");
+  const Shape amounts = c.attributes().integers("explicit_paddings");
   if (padding == "SAME") return window.padded_same(image);
   if (padding == "VALID") return window;
-  const Shape amounts = c.attributes().integers("explicit_paddings");
   if (padding != "EXPLICIT" || amounts.size() != 8) throw invalid_node("the padding is not SAME, VALID or explicit");
   const size_t first = c.channels_first() ? 4 : 2;
   window.y.pad_before = amounts[first];

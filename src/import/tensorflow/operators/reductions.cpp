@@ -13,11 +13,12 @@ using ReduceKind = ops::Reduce::Kind;
 template <ReduceKind kind>
 Results reduce(const Call& c) {
   Axes axes = c.ints(1, "the axes");
+  const bool keeps_axes = c.attributes().flag("keep_dims");
   if (axes.empty()) return c.in(0);
   for (int64_t& axis : axes) axis = normalize_axis(axis, c.in(0).rank());
   std::ranges::sort(axes);
   axes.erase(std::unique(axes.begin(), axes.end()), axes.end());
-  return ops::reduce(c.b, kind, c.in(0), axes, c.attributes().flag("keep_dims"));
+  return ops::reduce(c.b, kind, c.in(0), axes, keeps_axes);
 }
 
 template <bool greatest>
@@ -81,7 +82,8 @@ Results local_response_norm(const Call& c) {
 Results matmul(const Call& c) {
   const auto operand = [&](size_t input, std::string_view plain_flag, std::string_view batched_flag) {
     const bool transposed = c.attributes().flag(plain_flag) || c.attributes().flag(batched_flag);
-    return transposed ? ops::move_axis(c.b, c.in(input), -1, -2) : c.in(input);
+    const Value x = c.attributes().has("Tout") ? ops::cast(c.b, c.in(input), c.dtype("Tout", {})) : c.in(input);
+    return transposed ? ops::move_axis(c.b, x, -1, -2) : x;
   };
   const Value left = operand(0, "transpose_a", "adj_x");
   return ops::matmul(c.b, left, operand(1, "transpose_b", "adj_y"));

@@ -30,7 +30,7 @@ struct Call {
   [[nodiscard]] int64_t integer(size_t index, std::string_view what) const;
   [[nodiscard]] float real(size_t index, std::string_view what) const;
   [[nodiscard]] DType dtype(std::string_view attribute, DataType otherwise) const;
-  [[nodiscard]] bool channels_first() const { return attributes().text("data_format").starts_with("NC"); }
+  [[nodiscard]] bool channels_first() const;
   /// An input as [N, ..., C], whatever the node's data_format, and a result the other way.
   [[nodiscard]] Value channels_last(size_t index) const;
   [[nodiscard]] Value in_node_layout(Value channels_last) const;
@@ -54,6 +54,9 @@ using RuleTable = std::unordered_map<std::string_view, OperatorRule>;
 OperatorRule find_rule(std::string_view op);
 /// The same, with the graph's custom operators.
 OperatorRule find_rule(const Dataflow& graph, std::string_view op);
+
+/// Applies the node's rule, and throws if that left an attribute unread that may matter.
+Items apply_whole(OperatorRule rule, const Call& call);
 
 /// The errors for inputs that TensorFlow would refuse too, and for a valid use that firn cannot compile.
 Diagnostic invalid_node(std::string_view what);

@@ -107,7 +107,7 @@ Results pad(const Call& c) {
     amounts.before.push_back(pairs[i]);
     amounts.after.push_back(pairs[i + 1]);
   }
-  if (c.node.op == "PadV2") amounts.value = c.real(2, "the padding's value");
+  if (c.node.op == "PadV2") return ops::pad_with(c.b, c.in(0), amounts, c.in(2));
   if (c.node.op == "MirrorPad") {
     amounts.mode = c.attributes().text("mode") == "REFLECT" ? ops::Pad::Mode::reflect : ops::Pad::Mode::symmetric;
   }
