@@ -8,7 +8,8 @@ namespace firn::codegen {
 namespace {
 
 std::vector<const Family*> families_for(const Context& context) {
-  std::vector<const Family*> families = {&int8_family(), &generic_family(), &custom_family()};
+  std::vector<const Family*> families = {&int8_family(), &generic_family(), &classical_family(), &detection_family(),
+                                         &custom_family()};
   if (context.tuned) families.insert(families.end(), context.target->families.begin(), context.target->families.end());
   return families;
 }

@@ -72,6 +72,8 @@ Graph optimize_integer(const Graph& graph, const IntegerOptions& options) {
   pipeline.run("fuse_padding", fuse_padding);
   pipeline.run("fuse_activations", fuse_activations);
   if (options.fold_channels) pipeline.run("fold_channels", fold_channels);
+  // TFLM takes neither tables nor a detector's integers.
+  if (options.lookup_tables) pipeline.run("absorb_dequantization", absorb_dequantization);
   if (options.lookup_tables) pipeline.run("tabulate_functions", tabulate_functions);
   return pipeline.graph();
 }

@@ -32,6 +32,7 @@ Graph hoist_from_loops(const Graph& graph);
 Graph block_loops(const Graph& graph);
 
 // integer/
+Graph absorb_dequantization(const Graph& graph);
 Graph fold_channels(const Graph& graph);
 Graph tabulate_functions(const Graph& graph);
 

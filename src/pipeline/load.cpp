@@ -4,6 +4,7 @@
 
 #include "custom/registry.h"
 #include "data/npy.h"
+#include "import/common/batch.h"
 #include "import/keras/import.h"
 #include "import/onnx/import.h"
 #include "import/tensorflow/import.h"
@@ -73,7 +74,10 @@ Graph import_graph(const Path& path, Format format, const ImportOptions& options
   }
   observer.stage(fmt::format("reading the {} model", to_string(format)));
   const auto imported = [&](Graph (*importer)(const Path&, const ImportOptions&, Diagnostics&)) {
-    return finished("import", importer(path, options, observer.diagnostics), observer);
+    ImportOptions at_fixed_batch = options;
+    at_fixed_batch.keeps_fixed_batch = true;
+    const Graph graph = finished("import", importer(path, at_fixed_batch, observer.diagnostics), observer);
+    return with_given_batch(graph, options);
   };
   switch (format) {
     case Format::onnx:

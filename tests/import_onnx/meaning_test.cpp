@@ -9,7 +9,7 @@
 #include "ir/interpreter.h"
 #include "ir/loop.h"
 #include "ir/verify.h"
-#include "ops/resize.h"
+#include "ops/build.h"
 
 namespace firn::onnx_test {
 namespace {
@@ -32,9 +32,18 @@ void expect_runtime_results(const Graph& graph, const onnx::ModelProto& source) 
   std::vector<Tensor> inputs;
   for (const Port& input : graph.inputs())
     inputs.push_back(test_data(source, "given:" + input.name).viewed_as(input.value.type()));
-  const std::vector<Tensor> results = evaluate(graph, inputs);
-  ASSERT_EQ(std::ssize(results), source.graph().output_size());
+  std::vector<Tensor> results = evaluate(graph, inputs);
+  size_t counts = 0;
   for (size_t i = 0; i < results.size(); ++i) {
+    const auto count = std::ranges::find(graph.outputs(), graph.outputs()[i].name + "_count", &Port::name);
+    if (count == graph.outputs().end()) continue;
+    Builder b;
+    const int64_t rows = results[count - graph.outputs().begin()].to_ints()[0];
+    results[i] = *ops::slice(b, b.constant(results[i]), 0, 0, rows).constant();
+    ++counts;
+  }
+  ASSERT_EQ(results.size() - counts, static_cast<size_t>(source.graph().output_size()));
+  for (size_t i = 0; i < results.size() - counts; ++i) {
     SCOPED_TRACE(graph.outputs()[i].name);
     const Tensor expected = test_data(source, "expected:" + graph.outputs()[i].name);
     EXPECT_EQ(results[i].dtype(), expected.dtype());

@@ -9,6 +9,10 @@ namespace firn::codegen {
 const Family& generic_family();
 /// For the int8 layers that networks spend their time in.
 const Family& int8_family();
+/// For tree ensembles and support vector machines.
+const Family& classical_family();
+/// For non-maximum suppression.
+const Family& detection_family();
 /// The user's own kernels, from --ops.
 const Family& custom_family();
 

@@ -1,17 +1,19 @@
 #include "emit/onnx/emit_onnx.h"
 
+#include <algorithm>
+
 #include "emit/onnx/channels_first.h"
 #include "emit/onnx/lower.h"
 #include "emit/onnx/qdq.h"
 #include "formats/onnx/tensors.h"
 #include "ir/loop.h"
 #include "ir/rewrite.h"
+#include "ops/detection/postprocess.h"
 #include "passes/match.h"
 
 namespace firn::onnx {
 namespace {
 
-constexpr int64_t kWrittenIrVersion = 8;
 // Shape inference reads small tensors, such as a Reshape's shape, and only from the model itself.
 constexpr size_t kLeastExternalBytes = 1024;
 constexpr size_t kExternalAlignment = 64;
@@ -50,6 +52,11 @@ class GraphWriter {
     for (const Node* node : graph_.nodes()) {
       if (const Loop* loop = node->op.as<Loop>()) {
         write_scan(*node, *loop);
+      } else if (const Names results = lower_decisions(out_, *node, [this](Value x) { return name_of(x); });
+                 !results.empty()) {
+        for (size_t i = 0; i < results.size(); ++i) {
+          out_.add_node("Identity", {results[i]}, {}).add_output(result_name(*node, node->outputs[i]));
+        }
       } else {
         write_operator(*node);
         proto_.mutable_node()->rbegin()->set_output(0, result_name(*node, node->output()));
@@ -142,8 +149,25 @@ class GraphWriter {
   std::vector<Port> outputs_;
 };
 
-void write_main_graph(const Graph& graph, GraphProto& proto) {
-  ModelScope scope(proto);
+bool has_int4_weights(const Graph& graph) {
+  return std::ranges::any_of(graph.nodes(), [](const Node* node) {
+    const Loop* loop = node->op.as<Loop>();
+    return (loop != nullptr && has_int4_weights(loop->body)) ||
+           std::ranges::any_of(node->inputs, [](Value input) { return input.quant().bits == 4; });
+  });
+}
+
+Graph with_plain_suppression(const Graph& graph) {
+  return rewrite(graph, [](Rewriter& rewriter, const Node& node) -> std::optional<Values> {
+    const auto* op = node.op.as<ops::DetectionPostProcess>();
+    if (op == nullptr || op->classes_per_box > 1) return std::nullopt;
+    return ops::spell_out(rewriter.builder(), *op, rewriter[node.inputs]);
+  });
+}
+
+void write_main_graph(const Graph& graph, ModelProto& model) {
+  ModelScope scope(model, has_int4_weights(graph));
+  GraphProto& proto = *model.mutable_graph();
   GraphWriter writer(graph, scope, proto);
   for (const Port& input : graph.inputs()) writer.add_input(scope.claim(input.name), input.value);
   Names output_names;
@@ -186,12 +210,10 @@ namespace firn {
 
 std::vector<OutputFile> emit_onnx(const Graph& graph, const Path& path, bool external_data) {
   onnx::ModelProto model;
-  model.set_ir_version(onnx::kWrittenIrVersion);
   model.set_producer_name("firn");
-  model.add_opset_import()->set_version(onnx::kWrittenOpset);
   model.mutable_graph()->set_name("main");
-  onnx::write_main_graph(onnx::with_channels_first(expand_composites(onnx::with_float_operators(graph))),
-                         *model.mutable_graph());
+  const Graph plain = expand_composites(onnx::with_plain_suppression(onnx::with_float_operators(graph)));
+  onnx::write_main_graph(onnx::with_channels_first(plain), model);
 
   std::vector<OutputFile> files{{path, ""}};
   if (external_data) {

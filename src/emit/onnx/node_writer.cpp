@@ -43,6 +43,32 @@ AttributeProto text_attribute(const std::string& name, const std::string& value)
   return attribute;
 }
 
+AttributeProto floats_attribute(const std::string& name, const std::vector<float>& values) {
+  AttributeProto attribute = empty_attribute(name, AttributeProto::FLOATS);
+  attribute.mutable_floats()->Add(values.begin(), values.end());
+  return attribute;
+}
+
+AttributeProto texts_attribute(const std::string& name, const Names& values) {
+  AttributeProto attribute = empty_attribute(name, AttributeProto::STRINGS);
+  for (const std::string& value : values) attribute.add_strings(value);
+  return attribute;
+}
+
+ModelScope::ModelScope(ModelProto& model, bool has_int4) : model_(model) {
+  model.set_ir_version(has_int4 ? 10 : 8);
+  model.add_opset_import()->set_version(has_int4 ? 21 : 17);
+}
+
+std::string ModelScope::use_classical_domain() {
+  if (model_.opset_import_size() == 1) {
+    OperatorSetIdProto& opset = *model_.add_opset_import();
+    opset.set_domain("ai.onnx.ml");
+    opset.set_version(3);
+  }
+  return model_.opset_import(1).domain();
+}
+
 std::string ModelScope::claim(std::string_view wanted) {
   const std::string stem = wanted.empty() ? "value" : printable(wanted);
   std::string name = stem;
@@ -57,7 +83,9 @@ std::string ModelScope::constant(const Tensor& tensor) {
     if (known->second.first == tensor) return known->second.second;
   }
   std::string name = claim("constant");
-  *main_.add_initializer() = to_proto(name, tensor);
+  const bool is_int4 = tensor.dtype() == DType::i8 && tensor.quant().bits == 4;
+  *model_.mutable_graph()->add_initializer() =
+      is_int4 ? to_proto(name, tensor, TensorProto::INT4) : to_proto(name, tensor);
   constants_.emplace(hash, std::pair(tensor, name));
   return name;
 }
@@ -73,8 +101,20 @@ NodeProto& NodeWriter::add_node(const std::string& type, const Names& inputs,
 
 std::string NodeWriter::add(const std::string& type, const Names& inputs,
                             const std::vector<AttributeProto>& attributes) {
-  std::string name = scope_.claim(to_lower(type));
-  add_node(type, inputs, attributes).add_output(name);
+  return add_many(type, inputs, 1, attributes).front();
+}
+
+Names NodeWriter::add_many(const std::string& type, const Names& inputs, size_t results,
+                           const std::vector<AttributeProto>& attributes) {
+  NodeProto& node = add_node(type, inputs, attributes);
+  for (size_t i = 0; i < results; ++i) node.add_output(scope_.claim(to_lower(type)));
+  return {node.output().begin(), node.output().end()};
+}
+
+std::string NodeWriter::add_classical(const std::string& type, const std::string& input, size_t results,
+                                      const std::vector<AttributeProto>& attributes) {
+  std::string name = add_many(type, {input}, results, attributes).back();
+  graph_.mutable_node()->rbegin()->set_domain(scope_.use_classical_domain());
   return name;
 }
 
@@ -94,7 +134,11 @@ std::string NodeWriter::constant(const Tensor& tensor) {
 std::string NodeWriter::convert(const std::string& type, const std::string& x, const Element& integers) {
   const Quant& quant = integers.quant;
   const Shape shape = quant.per_axis() ? Shape{std::ssize(quant.scales)} : Shape{};
-  const Tensor zeros = Tensor::from_ints({integers.dtype, shape}, {quant.zero_points.begin(), quant.zero_points.end()});
+  // The zero points have the type of the data.
+  Quant width;
+  if (quant.bits != 0) width = {{1}, {0}, 0, quant.bits};
+  const Tensor zeros =
+      Tensor::from_ints({integers.dtype, shape, width}, {quant.zero_points.begin(), quant.zero_points.end()});
   const Names inputs{x, scope_.constant(Tensor::from_floats(shape, quant.scales)), scope_.constant(zeros)};
   return quant.per_axis() ? add(type, inputs, {int_attribute("axis", quant.axis)}) : add(type, inputs);
 }

@@ -145,7 +145,7 @@ std::string resolver_source(const tflite::Model& model, const std::string& name,
   std::string additions;
   for (const tflite::NeededOperator& needed : tflite::needed_operators(model)) {
     std::string call = fmt::format("{}()", needed.method);
-    if (needed.code == tflite::Builtin::CUSTOM) {
+    if (adapters.contains(needed.name)) {
       call = fmt::format("AddCustom(\"{}\", {}())", needed.name, adapters.at(needed.name).registration);
     }
     const std::string_view header = int8_variant_header(needed.code);

@@ -5,6 +5,7 @@
 
 #include "custom/flex_options.h"
 #include "emit/tflm/builtin_for.h"
+#include "emit/tflm/detection.h"
 #include "emit/tflm/legalize/rules.h"
 #include "ops/build.h"
 #include "ops/fused_recurrent.h"
@@ -27,6 +28,7 @@ class OperatorWriter {
   void write() {
     if (node_.op.as<ops::Lookup>() != nullptr) return write_lookup();
     if (const auto* call = node_.op.as<custom::Call>()) return write_custom(*call);
+    if (const auto* detection = node_.op.as<ops::DetectionPostProcess>()) return write_detection(*detection);
     const std::optional<tflite::Builtin> code = builtin_for(node_);
     if (!code) {
       throw error("tflm-operator", "TFLM has no operator for {} {} on {}", node_.op.name(), node_.op.attributes(),
@@ -202,6 +204,13 @@ class OperatorWriter {
     using enum tflite::Builtin;
     const int32_t rows = step(ADD, {step(CAST, {in(0)}, {DType::i32}), out_.int32_constant({}, {128})}, {DType::i32});
     out_.add(GATHER, {in(1), rows}, operands_.outputs);
+  }
+
+  void write_detection(const ops::DetectionPostProcess& detection) {
+    const std::string options = detection_options(detection);
+    tflite::Operator& op = out_.add(tflite::Builtin::CUSTOM, inputs(), operands_.outputs);
+    op.custom_name = ops::DetectionPostProcess::kTfliteName;
+    op.custom_options = options;
   }
 
   void write_custom(const custom::Call& call) {

@@ -185,6 +185,15 @@ Tensor to_tensor(const SparseTensorProto& proto) {
   return dense;
 }
 
+std::vector<double> to_doubles(const TensorProto& proto) {
+  const std::vector<float> rounded = to_tensor(proto).to_floats();
+  std::vector<double> values(rounded.begin(), rounded.end());
+  if (proto.data_type() != TensorProto::DOUBLE) return values;
+  const std::string raw = proto.has_raw_data() ? proto.raw_data() : low_bytes(proto.double_data(), sizeof(double));
+  for (int64_t i = 0; i < std::ssize(values); ++i) values[i] = std::bit_cast<double>(bits_at(raw, 64, i));
+  return values;
+}
+
 TensorProto to_proto(const std::string& name, const Tensor& tensor) {
   return to_proto(name, tensor, data_type_of(tensor.dtype()));
 }

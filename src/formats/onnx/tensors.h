@@ -23,6 +23,8 @@ int64_t raw_size(const TensorProto& proto);
 /// Throws if the data does not fit the shape. External data must have been loaded into raw_data.
 Tensor to_tensor(const TensorProto& proto);
 Tensor to_tensor(const SparseTensorProto& proto);
+/// The elements, without rounding doubles to float.
+std::vector<double> to_doubles(const TensorProto& proto);
 
 /// The stored values as raw data; quantization is left out.
 TensorProto to_proto(const std::string& name, const Tensor& tensor);

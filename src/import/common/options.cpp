@@ -45,13 +45,17 @@ Tensor setting_as(const Tensor& given, DType dtype, const std::string& name) {
 
 Shape InputBinder::shape(const std::string& name, const std::optional<Shape>& declared) {
   names_.push_back(name);
-  if (const Shape* given = find_option(options_.shapes, name)) {
-    if (declared && !fits_declaration(*given, *declared)) {
-      throw error("bad-option", "--shape gives \"{}\" the shape {}, but the model declares {}", name, to_string(*given),
-                  declared_text(*declared))
-          .help("keep the rank and the sizes that the model fixes");
+  if (const Shape* given = given_shape(options_, name)) {
+    if (!declared || fits_declaration(*given, *declared)) return *given;
+    const std::optional<int64_t> batch = changed_batch_axis(*given, *declared);
+    if (!batch || !options_.keeps_fixed_batch) {
+      throw shape_conflict(name, *given, *declared)
+          .help(batch ? "`firn freeze` keeps a fixed batch; `firn convert` and `firn compile` can change it"
+                      : "keep the rank and the sizes that the model fixes; only a batch of several samples can change");
     }
-    return *given;
+    Shape kept = *given;
+    kept[*batch] = (*declared)[*batch];
+    return kept;
   }
   Shape shape = declared.value_or(Shape{});
   if (!shape.empty() && shape[0] < 0) shape[0] = 1;
@@ -87,6 +91,26 @@ void InputBinder::report_unmatched(Diagnostics& diagnostics) const {
   };
   for (const auto& [name, shape] : options_.shapes) check("--shape", name);
   for (const auto& [name, value] : options_.settings) check("--set", name);
+}
+
+const Shape* given_shape(const ImportOptions& options, const std::string& name) {
+  return find_option(options.shapes, name);
+}
+
+std::optional<int64_t> changed_batch_axis(const Shape& given, const Shape& declared) {
+  if (given.size() != declared.size()) return std::nullopt;
+  for (int64_t axis = 0; axis < std::min<int64_t>(std::ssize(given), 2); ++axis) {
+    if (declared[axis] < 2 || given[axis] < 1 || given[axis] == declared[axis]) continue;
+    Shape changed = declared;
+    changed[axis] = given[axis];
+    if (fits_declaration(given, changed)) return axis;
+  }
+  return std::nullopt;
+}
+
+Diagnostic shape_conflict(const std::string& name, const Shape& given, const Shape& declared) {
+  return error("bad-option", "--shape gives \"{}\" the shape {}, but the model declares {}", name, to_string(given),
+               declared_text(declared));
 }
 
 Diagnostic unknown_name(std::string_view option, const std::string& name, const std::vector<std::string>& known) {

@@ -28,12 +28,16 @@ struct ImportOptions {
   std::shared_ptr<const custom::Registry> custom_ops;  // --ops; may be null
   /// For `check` and `inspect`: a custom operator without a definition is a remark, not an error.
   bool allow_undefined_custom_ops = false;
+  /// If --shape differs from an input's fixed shape in the batch alone, the input keeps it, for with_given_batch().
+  bool keeps_fixed_batch = false;
 
   // What an importer finds beside the graph.
   /// A further file that belongs to the model, so that no output replaces it.
   std::function<void(const Path&)> note_file = [](const Path&) {};
   /// The rate of the audio that the model was made for, in Hz.
   std::function<void(int64_t)> note_sample_rate = [](int64_t) {};
+  /// The names of the classes, in the order of their numbers.
+  std::function<void(const std::vector<std::string>&)> note_classes = [](const std::vector<std::string>&) {};
 };
 
 /// A size that the model leaves open.
@@ -58,6 +62,14 @@ class InputBinder {
   const ImportOptions& options_;
   std::vector<std::string> names_;
 };
+
+/// What --shape gives that input, or null.
+const Shape* given_shape(const ImportOptions& options, const std::string& name);
+/// The one axis in which `given` contradicts `declared`, if that may be a batch: the first or second, of several
+/// samples.
+std::optional<int64_t> changed_batch_axis(const Shape& given, const Shape& declared);
+/// The error for a --shape that contradicts the model, without advice.
+Diagnostic shape_conflict(const std::string& name, const Shape& given, const Shape& declared);
 
 /// The error for a name in `option` that the model lacks, with the near matches among `known`.
 Diagnostic unknown_name(std::string_view option, const std::string& name, const std::vector<std::string>& known);

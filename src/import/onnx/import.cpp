@@ -1,7 +1,9 @@
 #include "import/onnx/import.h"
 
+#include "import/common/open_rows.h"
 #include "import/onnx/model/model.h"
 #include "import/onnx/prepare.h"
+#include "support/text.h"
 
 namespace firn::onnx_import {
 namespace {
@@ -17,13 +19,19 @@ Graph import_model(const Path& path, const ImportOptions& options, Diagnostics& 
   const Items outputs = importer.import_graph(graph, scope);
   check_declarations(graph, scope, options, importer);
   diagnostics.stop_on_errors();
+  std::vector<Port> ports;
   for (int i = 0; i < graph.output_size(); ++i) {
     if (outputs[i].sequence) {
       throw error("unsupported-type", "the output \"{}\" is a sequence, not a tensor", graph.output(i).name())
           .help("return a tuple of tensors from the model, or choose tensors with --outputs");
     }
-    builder.output(graph.output(i).name(), outputs[i].value);
+    ports.push_back({graph.output(i).name(), outputs[i].value});
+    if (outputs[i].data_type != TensorProto::STRING) continue;
+    diagnostics.add(remark("string-classes", "the output \"{}\" gives a class as its index in: {}", ports.back().name,
+                           join(importer.listed_strings())));
   }
+  add_outputs_and_counts(builder, ports, diagnostics);
+  options.note_classes(importer.listed_strings());
   return builder.finish();
 }
 

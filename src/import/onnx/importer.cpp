@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "custom/registry.h"
+#include "import/common/open_rows.h"
 #include "import/onnx/custom.h"
 #include "import/onnx/model/model.h"
 #include "import/onnx/signature.h"
@@ -60,7 +61,7 @@ Items import_with_plain_inputs(const OperatorRow& row, Site& site, std::string_v
 int32_t result_data_type(const Site& site, std::string_view kinds, DType dtype) {
   for (size_t i = 0; i < kinds.size(); ++i) {
     if (!site.has(i) || !is_shared_kind(kinds[i])) continue;
-    if (onnx::dtype_of(site.items[i].data_type) == dtype) return site.items[i].data_type;
+    if (dtype_for(site.items[i].data_type) == dtype) return site.items[i].data_type;
   }
   return onnx::data_type_of(dtype);
 }
@@ -92,7 +93,37 @@ Importer::Importer(const ModelProto& model, const ImportOptions& options, Diagno
       options_(options),
       diagnostics_(&diagnostics),
       unsupported_(unsupported),
-      shared_(std::make_shared<Shared>(Shared{count_reads(model.graph()), diagnostics})) {}
+      shared_(std::make_shared<Shared>(
+          Shared{count_reads(model.graph()), diagnostics, unsupported == Unsupported::warning})) {
+  for_each_node(model.graph().node(),
+                [&](const NodeProto& node) { shared_->has_suppression |= is_operator(node, "NonMaxSuppression"); });
+}
+
+Item Importer::constant(Builder& b, const TensorProto& tensor) {
+  if (tensor.data_type() != TensorProto::STRING) return {b.constant(onnx::to_tensor(tensor)), tensor.data_type()};
+  return strings(b, {tensor.dims().begin(), tensor.dims().end()},
+                 {tensor.string_data().begin(), tensor.string_data().end()});
+}
+
+Item Importer::strings(Builder& b, const Shape& shape, const std::vector<std::string>& texts) {
+  if (element_count(shape) != std::ssize(texts))
+    throw invalid("{} strings do not fill the shape {}", texts.size(), to_string(shape));
+  Ints indices;
+  for (const std::string& text : texts) {
+    indices.push_back(shared_->strings.try_emplace(text, std::ssize(shared_->strings)).first->second);
+  }
+  return {ops::int_constant(b, shape, indices), TensorProto::STRING};
+}
+
+std::vector<std::string> Importer::listed_strings() const {
+  std::vector<std::string> list(shared_->strings.size());
+  for (const auto& [text, index] : shared_->strings) list[index] = text;
+  return list;
+}
+
+Value Importer::sizes_of(Builder& b, Value x) const {
+  return shared_->has_suppression ? sizes_in_use(b, x, DType::i64) : ops::int_constant(b, {x.rank()}, x.shape());
+}
 
 Importer Importer::trial(Diagnostics& diagnostics) const {
   Importer copy = *this;
@@ -135,7 +166,7 @@ Items Importer::import_graph(const GraphProto& graph, Scope& scope) {
 void Importer::import_initializers(const GraphProto& graph, Scope& scope) {
   for (const TensorProto& initializer : graph.initializer()) {
     try {
-      scope.bind(initializer.name(), {scope.builder().constant(onnx::to_tensor(initializer)), initializer.data_type()});
+      scope.bind(initializer.name(), constant(scope.builder(), initializer));
     } catch (Diagnostic& problem) {
       report(problem.at(fmt::format("initializer \"{}\"", initializer.name())));
     }
@@ -150,6 +181,8 @@ void Importer::import_node(const NodeProto& node, Scope& scope) {
   Items results;
   try {
     for (const std::string& input : node.input()) site.items.push_back(input.empty() ? Item{} : scope.find(input));
+    // QONNX's own tools do not ask for its opset.
+    if (domain == kQonnxDomain) site.opset = std::max<int64_t>(site.opset, 1);
     if (site.opset == 0) {
       throw error("bad-version", "the model imports no opset for the domain \"{}\"",
                   domain.empty() ? "ai.onnx" : domain)

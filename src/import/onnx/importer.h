@@ -47,6 +47,14 @@ class Importer {
   void import_initializers(const GraphProto& graph, Scope& scope);
   void import_node(const NodeProto& node, Scope& scope);
 
+  Item constant(Builder& b, const TensorProto& tensor);
+  /// A string is its int64 index in one list, to which this adds the new ones. Operators that move data then work.
+  Item strings(Builder& b, const Shape& shape, const std::vector<std::string>& texts);
+  [[nodiscard]] std::vector<std::string> listed_strings() const;
+  /// The sizes of `x`. They are constant, but for the number of boxes that a suppression has found.
+  [[nodiscard]] Value sizes_of(Builder& b, Value x) const;
+
+  [[nodiscard]] bool freezes() const { return shared_->freezes; }
   [[nodiscard]] bool is_read(const std::string& name) const { return shared_->reads.contains(name); }
   /// Counts one step of work, and gives up once loops have unrolled to too many.
   void count_step();
@@ -59,7 +67,10 @@ class Importer {
   struct Shared {
     std::map<std::string, int64_t> reads;
     Diagnostics& diagnostics;  // the user's, also in a trial
+    bool freezes = false;
+    bool has_suppression = false;
     int64_t steps = 0;
+    std::map<std::string, int64_t> strings = {};
   };
   const ModelProto& model_;
   const ImportOptions& options_;

@@ -124,7 +124,7 @@ Item Site::tensor(std::string_view name) const {
   if (given.has_sparse_tensor()) {
     return {b.constant(onnx::to_tensor(given.sparse_tensor())), given.sparse_tensor().values().data_type()};
   }
-  return {b.constant(onnx::to_tensor(given.t())), given.t().data_type()};
+  return importer.constant(b, given.t());
 }
 
 int64_t Site::axis(int64_t fallback) const { return normalize_axis(integer("axis", fallback), (*this)[0].rank()); }
@@ -135,7 +135,7 @@ bool Site::wants(size_t index) const {
   return index < output_count() && importer.is_read(node.output(static_cast<int>(index)));
 }
 
-DType dtype_for(int64_t data_type) { return onnx::dtype_of(data_type); }
+DType dtype_for(int64_t data_type) { return data_type == TensorProto::STRING ? DType::i64 : onnx::dtype_of(data_type); }
 
 Axes checked_axes(const Ints& axes, int64_t rank) {
   Axes result;

@@ -99,7 +99,7 @@ struct Site {
   [[nodiscard]] bool wants(size_t index) const;
 };
 
-/// The IR's type for one of ONNX's `data_type` numbers.
+/// The IR's type for one of ONNX's `data_type` numbers. For strings, see Importer::strings().
 DType dtype_for(int64_t data_type);
 /// `axes` made positive. Throws if one is out of range or repeated.
 Axes checked_axes(const Ints& axes, int64_t rank);

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "import/onnx/import.h"
+#include "import/onnx/model/graphs.h"
 #include "support/text.h"
 
 namespace firn::onnx_import {
@@ -13,7 +14,7 @@ namespace {
 constexpr std::string_view kLackedOperators =
     "AffineGrid Bernoulli BitCast BitwiseAnd BitwiseNot BitwiseOr BitwiseXor CausalConvWithState Col2Im CumProd "
     "DeformConv DequantizePacked Det GridSample GroupedMatMul ImageDecoder LinearAttention LogCumSumExp MaxRoiPool "
-    "MaxUnpool MelWeightMatrix Multinomial NegativeLogLikelihoodLoss NonMaxSuppression Optional OptionalGetElement "
+    "MaxUnpool MelWeightMatrix Multinomial NegativeLogLikelihoodLoss Optional OptionalGetElement "
     "OptionalHasElement Pack RandomNormal RandomNormalLike RandomUniform RandomUniformLike RegexFullMatch RoiAlign "
     "SequenceMap SoftmaxCrossEntropyLoss StringConcat StringNormalizer StringSplit TensorScatter TfIdfVectorizer "
     "Unique Unpack";
@@ -25,13 +26,16 @@ const RowsByName& all_rows() {
     RowsByName result;
     for (const OperatorRows family :
          {attention_operators(), constant_operators(), control_operators(), convolution_operators(),
-          elementwise_operators(), indexing_operators(), matrix_operators(), movement_operators(),
-          normalization_operators(), pooling_operators(), quantized_operators(), recurrent_operators(),
-          reduction_operators(), resize_operators(), sequence_operators(), signal_operators()}) {
+          detection_operators(), elementwise_operators(), indexing_operators(), matrix_operators(),
+          movement_operators(), normalization_operators(), pooling_operators(), quantized_operators(),
+          recurrent_operators(), reduction_operators(), resize_operators(), sequence_operators(), signal_operators()}) {
       for (const OperatorRow& row : family) result[{"", row.name}] = &row;
     }
     for (const OperatorRow& row : microsoft_operators()) result[{kMicrosoftDomain, row.name}] = &row;
-    for (const OperatorRow& row : scikit_learn_operators()) result[{kScikitLearnDomain, row.name}] = &row;
+    for (const OperatorRow& row : qonnx_operators()) result[{kQonnxDomain, row.name}] = &row;
+    for (const OperatorRows family : {machine_operators(), preprocessing_operators(), tree_operators()}) {
+      for (const OperatorRow& row : family) result[{kClassicalDomain, row.name}] = &row;
+    }
     return result;
   }();
   return rows;
@@ -46,11 +50,6 @@ const OperatorRow* find_operator(std::string_view domain, std::string_view name)
 
 Diagnostic missing_operator(const std::string& domain, const std::string& name) {
   const std::string cut = "cut it off with --outputs or --inputs and do that step in the firmware";
-  if (domain == kScikitLearnDomain && (name.starts_with("Tree") || name.starts_with("SVM"))) {
-    return error("unsupported-operator", "firn does not support the operator {}", name)
-        .note("it compiles neural networks and linear models, but not trees or kernel machines")
-        .help("train an MLPClassifier, an MLPRegressor or a linear model");
-  }
   if (!domain.empty()) {
     return error("unsupported-operator", "firn has no definition of the operator {} of domain \"{}\"", name, domain)
         .help(fmt::format("define it (`firn op new`, then --ops DIR), or {}", cut));

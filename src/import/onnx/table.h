@@ -57,12 +57,13 @@ using OperatorRows = std::span<const OperatorRow>;
 
 inline constexpr int64_t kAnyNumber = 1 << 20;
 inline constexpr std::string_view kMicrosoftDomain = "com.microsoft";
-inline constexpr std::string_view kScikitLearnDomain = "ai.onnx.ml";
+inline constexpr std::string_view kClassicalDomain = "ai.onnx.ml";
 
 OperatorRows attention_operators();
 OperatorRows constant_operators();
 OperatorRows control_operators();
 OperatorRows convolution_operators();
+OperatorRows detection_operators();
 OperatorRows elementwise_operators();
 OperatorRows indexing_operators();
 OperatorRows matrix_operators();
@@ -76,7 +77,10 @@ OperatorRows resize_operators();
 OperatorRows sequence_operators();
 OperatorRows signal_operators();
 OperatorRows microsoft_operators();
-OperatorRows scikit_learn_operators();
+OperatorRows qonnx_operators();
+OperatorRows machine_operators();
+OperatorRows preprocessing_operators();
+OperatorRows tree_operators();
 
 /// Null if there is no such row.
 const OperatorRow* find_operator(std::string_view domain, std::string_view name);

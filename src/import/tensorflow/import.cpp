@@ -1,5 +1,6 @@
 #include "import/tensorflow/import.h"
 
+#include "import/common/open_rows.h"
 #include "import/tensorflow/evaluate/evaluator.h"
 #include "import/tensorflow/evaluate/support_check.h"
 #include "import/tensorflow/freezing/model.h"
@@ -41,7 +42,10 @@ Graph convert_model(const Model& model, Diagnostics& diagnostics) {
   evaluator.run();
   report(evaluator.diagnostics());
 
-  for (const Endpoint& output : model.outputs) b.output(output.name, result_at(evaluator, graph, output.ref));
+  std::vector<Port> outputs;
+  for (const Endpoint& output : model.outputs)
+    outputs.push_back({output.name, result_at(evaluator, graph, output.ref)});
+  add_outputs_and_counts(b, outputs, diagnostics);
   for (size_t i = 0; i < states.size(); ++i)
     b.update_state(states[i], result_at(evaluator, graph, model.states[i].next));
   return b.finish();

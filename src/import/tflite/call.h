@@ -73,6 +73,7 @@ using OperatorKey = std::variant<Builtin, std::string>;
 using Handlers = std::map<OperatorKey, Handler>;
 
 // Each file of operators adds its own.
+void add_detection(Handlers& handlers);
 void add_elementwise(Handlers& handlers);
 void add_indexing(Handlers& handlers);
 void add_layers(Handlers& handlers);

@@ -32,7 +32,7 @@ def make_case(text: str) -> onnx.ModelProto:
     opset, _, rest = text.partition("\n")
     imports = f'"" : {opset}, "com.microsoft" : 1, "local" : 1'
     if "ai.onnx.ml" in rest:
-        imports += ', "ai.onnx.ml" : 1'
+        imports += f', "ai.onnx.ml" : {5 if "TreeEnsemble <" in rest else 3}'
     model = onnx.parser.parse_model(f"<ir_version: 10, opset_import: [{imports}]>\n{rest}")
     graph = model.graph
     generator = np.random.default_rng(zlib.crc32(graph.name.encode()))

@@ -270,6 +270,24 @@ def edges(x: Any) -> Tensors:
     }
 
 
+def suppression(boxes: Any, scores: Any) -> Tensors:
+    one = {"boxes": boxes[0, :, 0], "scores": scores[0, :, 0], "max_output_size": 14, "iou_threshold": 0.2}
+    padded = {**one, "score_threshold": 0.1, "pad_to_max_output_size": True}
+    v4 = raw.NonMaxSuppressionV4(**padded)
+    soft = raw.NonMaxSuppressionV5(**padded, soft_nms_sigma=0.1)
+    apart = tf.image.combined_non_max_suppression(boxes, scores, 3, 5, 0.2, 0.3)
+    shared = tf.image.combined_non_max_suppression(boxes[:, :, :1], scores, 4, 20, 0.1, 1.0, True, False)
+    return {
+        "v1_count": tf.size(raw.NonMaxSuppression(**one)),
+        "v3_count": tf.shape(tf.gather(one["boxes"], raw.NonMaxSuppressionV3(**one, score_threshold=0.5))),
+        **{
+            f"{name}{i}": value
+            for name, values in {"v4_": v4, "soft": soft, "apart": apart, "shared": shared}.items()
+            for i, value in enumerate(values)
+        },
+    }
+
+
 def main() -> None:
     os.chdir(Path(__file__).parent)
     for folder in ("training", "saved_model"):
@@ -293,6 +311,8 @@ def main() -> None:
     graph_case("volumes", volumes, x=noise(2, 3, 3, 4, 2))
     graph_case("selections", selections, x=noise(1, 3, 3, 4))
     graph_case("edges", edges, x=np.float32([1, 0.5, -0.7, 4, -3]))
+    distinct = (random.permutation(48).reshape(2, 12, 2) / 32).astype(np.float32)
+    graph_case("suppression", suppression, boxes=noise(2, 12, 2, 4), scores=distinct)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "custom/tflm_adapter.h"
+#include "emit/tflm/detection.h"
 #include "plan/allocator.h"
 
 namespace firn::tflm {
@@ -210,6 +211,7 @@ class MemoryModel {
 
 KernelMemory kernel_memory(const tflite::Subgraph& graph, const tflite::Operator& op, KernelSet kernels) {
   if (op.code != tflite::Builtin::CUSTOM) return MemoryModel(graph, op, kernels).measure();
+  if (op.custom_name == ops::DetectionPostProcess::kTfliteName) return detection_memory(graph, op);
   const std::vector<int64_t> sizes =
       custom::adapter_allocations(op.custom_options.value_or(""), op.inputs.size() + op.outputs.size());
   return {.state = sizes.front(), .tables = {sizes.begin() + 1, sizes.end()}};

@@ -62,9 +62,10 @@ class ConstantFolder {
            });
   }
 
-  /// A double would come back from the IR rounded.
+  /// A double would come back from the IR rounded, and a string as a number.
   static bool is_foldable(const Item& item) {
-    return item.value && item.value.constant() != nullptr && item.data_type != TensorProto::DOUBLE;
+    return item.value && item.value.constant() != nullptr && item.data_type != TensorProto::DOUBLE &&
+           item.data_type != TensorProto::STRING;
   }
 
   bool passes_on(const NodeProto& node, const Item& result) {
@@ -77,7 +78,6 @@ class ConstantFolder {
 
   /// Does without the node if each result that is read is constant or is the node's input.
   bool replace(const NodeProto& node) {
-    if (node.op_type() == "ZipMap") return false;  // only to firn is its result a tensor
     if (is_operator(node, "Dropout") && node.input_size() == 1 && node.output_size() == 1) {
       *graph_.add_node() = identity_node(node.input(0), node.output(0));
       return true;

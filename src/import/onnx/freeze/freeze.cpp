@@ -22,9 +22,7 @@ void declare_outputs(GraphProto& graph, Scope& scope) {
   graph.clear_value_info();
   for (ValueInfoProto& output : *graph.mutable_output()) {
     const Item item = scope.find(output.name());
-    // ZipMap gives maps, which only firn takes for a tensor.
-    const bool is_container = !output.type().has_tensor_type() && output.type().ByteSizeLong() > 0;
-    if (item.value && !is_container) output = onnx::to_value_info(output.name(), item.data_type, item.value.shape());
+    if (item.value) output = onnx::to_value_info(output.name(), item.data_type, item.value.shape());
     if (output.has_type()) continue;
     throw error("unknown-type", "the type of the output \"{}\" is neither declared nor can firn infer it",
                 output.name())

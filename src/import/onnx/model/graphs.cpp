@@ -6,7 +6,10 @@
 
 namespace firn::onnx_import {
 
-std::string domain_name(const std::string& domain) { return domain == "ai.onnx" ? "" : domain; }
+std::string domain_name(const std::string& domain) {
+  if (domain == "finn.custom_op.general" || domain == "onnx.brevitas") return std::string(kQonnxDomain);
+  return domain == "ai.onnx" ? "" : domain;
+}
 
 bool is_operator(const NodeProto& node, std::string_view op_type) {
   return node.op_type() == op_type && domain_name(node.domain()).empty();

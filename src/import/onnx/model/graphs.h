@@ -23,7 +23,9 @@ using onnx::ValueInfoProto;
 using NodeList = google::protobuf::RepeatedPtrField<NodeProto>;
 using Names = std::set<std::string>;
 
-/// "" for the standard operators, however the file spells their domain.
+inline constexpr std::string_view kQonnxDomain = "qonnx.custom_op.general";
+
+/// "" for the standard operators and kQonnxDomain for QONNX's, however the file spells their domain.
 std::string domain_name(const std::string& domain);
 /// Whether `node` is the standard operator `op_type`.
 bool is_operator(const NodeProto& node, std::string_view op_type);

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "import/onnx/table.h"
+#include "import/onnx/importer.h"
 #include "ops/compose.h"
 
 namespace firn::onnx_import {
@@ -22,8 +22,10 @@ Items import_constant(Site& n) {
     const Ints values = n.integers("value_ints");
     return {{ops::int_constant(n.b, {std::ssize(values)}, values)}};
   }
-  if (n.has_attribute("value_string") || n.has_attribute("value_strings")) {
-    throw unsupported("strings", "cut them off with --inputs or --outputs");
+  if (n.has_attribute("value_string")) return {n.importer.strings(n.b, {}, {n.text("value_string")})};
+  if (n.has_attribute("value_strings")) {
+    const std::vector<std::string> texts = n.texts("value_strings");
+    return {n.importer.strings(n.b, {std::ssize(texts)}, texts)};
   }
   throw invalid("the constant has no value");
 }
@@ -35,7 +37,7 @@ Items import_constant_of_shape(Site& n) {
 }
 
 Value import_shape(Site& n) {
-  const Value sizes = ops::int_constant(n.b, {n[0].rank()}, n[0].shape());
+  const Value sizes = n.importer.sizes_of(n.b, n[0]);
   return ops::slice(n.b, sizes, 0, n.integer("start"), n.integer("end", n[0].rank()));
 }
 
@@ -76,7 +78,8 @@ constexpr OperatorRow kConstantRows[] = {
     {"NonZero", 9, "X:U", "", import_non_zero, "constant inputs"},
     {"Range", 11, "start:N limit:N delta:N", "stash_type:int~@27-", import_range, "constant inputs"},
     {"Shape", 1, "data:U", "start:int@15- end:int@15-", import_shape},
-    {"Size", 1, "data:U", "", [](Site& n) { return ops::int_constant(n.b, {}, {n[0].type().count()}); }},
+    {"Size", 1, "data:U", "",
+     [](Site& n) { return ops::reduce(n.b, ops::Reduce::Kind::product, n.importer.sizes_of(n.b, n[0]), {0}, false); }},
 };
 
 }  // namespace

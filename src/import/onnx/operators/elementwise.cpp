@@ -132,6 +132,9 @@ Value import_where(Site& n) {
 
 /// Floats of every width are float32 at run time, but a constant is rounded as the cast demands.
 Items cast_to(Site& n, int64_t data_type) {
+  if ((data_type == onnx::TensorProto::STRING) != (n.items[0].data_type == onnx::TensorProto::STRING)) {
+    throw unsupported("casts between strings and numbers", "cut them off with --inputs or --outputs");
+  }
   const DType dtype = dtype_for(data_type);
   const Item result{ops::cast(n.b, n[0], dtype), static_cast<int32_t>(data_type)};
   if (onnx::data_type_of(dtype) == data_type || data_type == n.items[0].data_type) return {result};
@@ -144,7 +147,7 @@ Items cast_to(Site& n, int64_t data_type) {
 }
 
 constexpr std::string_view kOldBroadcast = "axis:int~@-6 broadcast:int@-6";
-constexpr std::string_view kCastLimits = "16-bit and 64-bit floats are computed as float32; no strings or 8-bit floats";
+constexpr std::string_view kCastLimits = "no strings or 8-bit floats";
 
 constexpr OperatorRow kElementwiseRows[] = {
     {"Abs", 1, "X:N", "", import_unary<UnaryKind::abs>},

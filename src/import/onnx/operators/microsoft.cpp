@@ -4,6 +4,7 @@
 #include "import/onnx/operators/shared.h"
 #include "ops/composite/functions.h"
 #include "ops/composite/normalize.h"
+#include "ops/trained_grid.h"
 
 namespace firn::onnx_import {
 namespace {
@@ -90,6 +91,45 @@ Items import_skip_layer_normalization(Site& n) {
   return {{n.has(3) ? ops::add(n.b, y, n[3]) : y}, {}, {}, {sum}};
 }
 
+/// [rows, length] from bytes that hold `bits` for each element, the first lowest. Each row starts a new byte.
+Value unpacked_rows(Site& n, size_t index, int64_t rows, int64_t length, int64_t bits) {
+  const Ints bytes = n.constant(index, "a packed tensor").to_ints();
+  const int64_t row_bytes = (length * bits + 7) / 8;
+  if (std::ssize(bytes) != element_count({rows, row_bytes}))
+    throw invalid("input {} does not fit K, N and block_size", index);
+  std::vector<float> values;
+  for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t at = 0; at < length * bits; at += bits) {
+      values.push_back(static_cast<float>(bytes[row * row_bytes + at / 8] >> at % 8 & ((1 << bits) - 1)));
+    }
+  }
+  return n.b.constant(Tensor::from_floats({rows, length}, values));
+}
+
+/// Each block of a row of weights has a scale. The IR has one for a row, so shorter blocks leave the weights float.
+Value import_matmul_bits(Site& n) {
+  const int64_t bits = n.integer("bits", 4);
+  const Shape shape{n.integer("N"), n.integer("K")};
+  const int64_t block = n.integer("block_size");
+  if ((bits != 2 && bits != 4 && bits != 8) || element_count(shape) == 0 || element_count({block}) == 0) {
+    throw invalid("bits must be 2, 4 or 8, and K, N and block_size positive");
+  }
+  const int64_t blocks = (shape[1] + block - 1) / block;
+  const Value integers = ops::slice(n.b, unpacked_rows(n, 1, shape[0], blocks * block, bits), 1, 0, shape[1]);
+  const Value scales = ops::reshape(n.b, n[2], {shape[0], blocks});
+  const Value zeros = !n.has(3)                ? ops::filled(n.b, scales.shape(), 1 << (bits - 1))
+                      : n[3].type().is_float() ? ops::reshape(n.b, n[3], scales.shape())
+                                               : unpacked_rows(n, 3, shape[0], blocks, bits);
+  if (const Quant grid = blocks == 1 ? grid_along_one_axis(shape, scales, zeros) : Quant{}; !grid.empty()) {
+    return ops::dense(n.b, n[0], ops::trained_weights(n.b, shape, integers.constant()->to_ints(), grid, bits), n[5]);
+  }
+  const auto spread = [&](Value by_block) {
+    return ops::slice(n.b, ops::repeat_elements(n.b, by_block, 1, block), 1, 0, shape[1]);
+  };
+  const Value centred = ops::sub(n.b, integers, spread(zeros));
+  return ops::dense(n.b, n[0], ops::mul(n.b, centred, spread(scales)), n[5]);
+}
+
 constexpr std::string_view kQLinearUnary = "X:A X_scale:R X_zero_point:U? Y_scale:R Y_zero_point:U?";
 constexpr std::string_view kQLinearBinary =
     "A:A A_scale:R A_zero_point:U? B:A B_scale:R B_zero_point:U? C_scale:R C_zero_point:U?";
@@ -108,6 +148,8 @@ constexpr OperatorRow kMicrosoftRows[] = {
     {"FusedMatMul", 1, "A:F B:F", "alpha:float transA:int transB:int transBatchA:int transBatchB:int",
      import_fused_matmul},
     {"Gelu", 1, "X:F", "", import_biased_gelu<ops::Unary::Kind::gelu>},
+    {"MatMulNBits", 1, "A:F B:U scales:F zero_points:U? g_idx:I? bias:F?",
+     "K:int! N:int! accuracy_level:int~ bits:int block_size:int!", import_matmul_bits, "no g_idx"},
     {"QGemm", 1, "A:A a_scale:R a_zero_point:U B:A b_scale:R b_zero_point:U C:I? y_scale:R? y_zero_point:U?",
      "alpha:float transA:int transB:int", import_qgemm},
     {"QLinearAdd", 1, kQLinearBinary, "", import_qlinear_binary<ops::Binary::Kind::add>},

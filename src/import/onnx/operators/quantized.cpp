@@ -6,6 +6,7 @@
 
 #include "formats/onnx/tensors.h"
 #include "import/onnx/operators/shared.h"
+#include "ops/trained_grid.h"
 
 namespace firn::onnx_import {
 namespace {
@@ -80,6 +81,20 @@ Value dequantize_with(Site& n, Value x, Value scale, Value zero_point, int64_t a
   return element.quant.empty() || size_of(x.dtype()) > 1 ? real : ops::fake_quantize(n.b, real, element);
 }
 
+/// Nothing unless input `index` is a 4-bit constant whose blocks, if it has any, are whole rows.
+Value four_bit_weights(Site& n, size_t index, int64_t axis) {
+  const Value x = n[index];
+  if (!x || x.constant() == nullptr || !n.has(index + 1)) return {};
+  const int32_t data_type = n.items[index].data_type;
+  if (data_type != onnx::TensorProto::INT4 && data_type != onnx::TensorProto::UINT4) return {};
+  const int64_t block = n.integer("block_size");
+  if (block > 0 && block < x.size(axis)) return {};
+  const auto parameter = [&](Value given) { return block > 0 ? given : spread_parameter(n, given, x, axis); };
+  const Value zero_point = n.has(index + 2) ? parameter(n[index + 2]) : ops::filled(n.b, {}, 0);
+  const Quant grid = grid_along_one_axis(x.shape(), parameter(n[index + 1]), zero_point);
+  return grid.empty() ? Value() : ops::trained_weights(n.b, x.shape(), x.constant()->to_ints(), grid, 4);
+}
+
 std::pair<float, float> stored_range(int32_t data_type) {
   using onnx::TensorProto;
   static constexpr std::tuple<int32_t, float, float> kRanges[] = {
@@ -152,7 +167,28 @@ constexpr OperatorRow kQuantizedRows[] = {
 
 }  // namespace
 
+Quant grid_along_one_axis(const Shape& shape, Value scale, Value zero_point) {
+  if (scale.constant() == nullptr || zero_point.constant() == nullptr) return {};
+  const Shape common = broadcast_shapes(scale.shape(), zero_point.shape());
+  if (broadcast_shapes(shape, common) != shape || element_count(common) == 0) return {};
+  const auto longest = std::ranges::max_element(common);
+  if (longest != common.end() && *longest != element_count(common)) return {};
+  const std::vector<float> scales = scale.constant()->to_floats();
+  const std::vector<float> zeros = zero_point.constant()->to_floats();
+  Quant grid;
+  for (size_t i = 0; i < std::max(scales.size(), zeros.size()); ++i) {
+    const float each = scales[i % scales.size()];
+    const float zero = zeros[i % zeros.size()];
+    if (!(each > 0 && std::isfinite(each) && std::abs(zero) <= UINT16_MAX && zero == std::floor(zero))) return {};
+    grid.scales.push_back(each);
+    grid.zero_points.push_back(static_cast<int32_t>(zero));
+  }
+  if (grid.per_axis()) grid.axis = std::ssize(shape) - (common.end() - longest);
+  return grid;
+}
+
 Value dequantized(Site& n, size_t index, int64_t axis) {
+  if (const Value weights = four_bit_weights(n, index, axis)) return weights;
   return dequantize_with(n, n[index], n[index + 1], n[index + 2], axis);
 }
 

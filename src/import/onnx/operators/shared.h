@@ -46,6 +46,9 @@ Value pad_axis(Builder& b, Value x, int64_t axis, int64_t before, int64_t after,
 
 // Quantization. Inputs `index + 1` and `index + 2` of dequantized() are the scale and the optional zero point.
 
+/// The grid of a tensor of `shape`, from a scale and a zero point that broadcast against it. It is empty unless they
+/// are constants, positive and whole respectively, that change along one axis at most.
+Quant grid_along_one_axis(const Shape& shape, Value scale, Value zero_point);
 Value dequantized(Site& n, size_t index, int64_t axis = 0);
 /// Inputs `scale_index` and the next describe the result; without a zero point its type is `data_type`.
 Item quantized(Site& n, Value x, size_t scale_index, int32_t data_type, int64_t axis = 0);

@@ -127,6 +127,8 @@ Items Evaluator::results_of(NodeId id, const Call& call) {
     if (node.op == "Placeholder" || is_variable(node)) {
       return opaque(call, node.attributes.shape("shape"), node.output_type(0));
     }
+    // A frozen graph keeps its open sizes, so nothing may be folded from the fixed ones.
+    if (is_suppression(node)) return {};
     if (is_random(node)) return opaque(call, call.ints(0, "the shape"), node.output_type(0));
     if (folds_inexactly(node)) {
       return opaque(call, node.inputs.empty() ? node.attributes.tensor("value").shape : call.in(0).shape(),

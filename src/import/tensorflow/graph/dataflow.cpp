@@ -61,6 +61,7 @@ Ref Dataflow::add(Operation node) {
   if (size() >= limits::kNodes) {
     throw error("limit", "the graph has more than {} nodes", with_commas(limits::kNodes)).help("use a smaller model");
   }
+  has_suppression_ = has_suppression_ || is_suppression(node);
   nodes_.push_back(std::move(node));
   return {size() - 1, 0};
 }
@@ -155,6 +156,8 @@ bool is_random(const Operation& node) {
                   "StatelessRandomNormal", "StatelessRandomNormalV2", "TruncatedNormal", "RandomUniformInt",
                   "StatelessRandomUniformIntV2"});
 }
+
+bool is_suppression(const Operation& node) { return node.op.starts_with("NonMaxSuppression"); }
 
 bool is_batch_norm(const Operation& node) {
   return node.is({"FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3"});

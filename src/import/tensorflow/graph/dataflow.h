@@ -68,11 +68,15 @@ class Dataflow {
   /// Passes every data input of every node through `replacement`.
   void redirect(const std::function<Ref(Ref)>& replacement);
 
+  /// Whether any node is_suppression().
+  [[nodiscard]] bool has_suppression() const { return has_suppression_; }
+
   /// The tensor behind a chain of Identity nodes.
   [[nodiscard]] Ref source_of(Ref ref) const;
 
  private:
   std::deque<Operation> nodes_;
+  bool has_suppression_ = false;
 };
 
 /// The nodes that one has to wait for.
@@ -93,6 +97,8 @@ std::pair<std::string, int32_t> split_tensor_name(std::string_view name);
 // Families of operators.
 bool is_variable(const Operation& node);
 bool is_random(const Operation& node);
+/// Non-maximum suppression, whose results may be of any length.
+bool is_suppression(const Operation& node);
 bool is_batch_norm(const Operation& node);
 /// Convolutions and matrix products.
 bool is_layer(const Operation& node);

@@ -109,8 +109,8 @@ Results::Results(const Values& values) {
 OperatorRule find_rule(std::string_view op) {
   static const RuleTable kAll = [] {
     RuleTable all;
-    for (const auto family :
-         {elementwise_rules, shape_rules, indexing_rules, reduction_rules, layer_rules, fake_quant_rules, list_rules}) {
+    for (const auto family : {elementwise_rules, shape_rules, indexing_rules, reduction_rules, layer_rules,
+                              fake_quant_rules, detection_rules, list_rules}) {
       all.merge(family());
     }
     return all;

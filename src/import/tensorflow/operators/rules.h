@@ -68,6 +68,7 @@ RuleTable indexing_rules();
 RuleTable reduction_rules();
 RuleTable layer_rules();
 RuleTable fake_quant_rules();
+RuleTable detection_rules();
 RuleTable list_rules();
 
 }  // namespace firn::tensorflow

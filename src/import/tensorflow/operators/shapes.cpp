@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "import/common/open_rows.h"
 #include "import/tensorflow/operators/rules.h"
 #include "ops/compose.h"
 
@@ -14,16 +15,19 @@ Value int_vector(const Call& c, const std::vector<int64_t>& values, DType dtype)
 
 Results constant(const Call& c) { return c.b.constant(to_ir(c.attributes().tensor("value"))); }
 
+Value sizes_of(const Call& c, Value x) {
+  const DType dtype = c.dtype("out_type", DataType::i32);
+  return c.graph.has_suppression() ? sizes_in_use(c.b, x, dtype) : int_vector(c, x.shape(), dtype);
+}
+
 Results shapes_of(const Call& c) {
   Values shapes;
-  for (const Value x : c.ins(0, c.inputs.size())) {
-    shapes.push_back(int_vector(c, x.shape(), c.dtype("out_type", DataType::i32)));
-  }
+  for (const Value x : c.ins(0, c.inputs.size())) shapes.push_back(sizes_of(c, x));
   return shapes;
 }
 
 Results count_of(const Call& c) {
-  return ops::int_constant(c.b, {}, {c.in(0).type().count()}, c.dtype("out_type", DataType::i32));
+  return ops::reduce(c.b, ops::Reduce::Kind::product, sizes_of(c, c.in(0)), {0}, false);
 }
 
 Results rank_of(const Call& c) { return ops::int_constant(c.b, {}, {c.in(0).rank()}, DType::i32); }
