@@ -13,7 +13,8 @@ namespace firn::codegen {
 enum class Goal { speed, balanced, ram };
 
 struct Options {
-  std::string name = "model";  // a C identifier
+  std::string name = "model";        // a C identifier
+  std::vector<std::string> classes;  // their names, if the model has them
   Target target = targets().front();
   Goal goal = Goal::balanced;
   std::optional<int64_t> ram_budget;  // arena and stack

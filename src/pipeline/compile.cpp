@@ -36,6 +36,7 @@ Build compile(const Model& model, const CompileOptions& options, Observer& obser
   const Graph graph = graph_for_writer(model, options, /*lookup_tables=*/true, observer);
   codegen::Options code = options.code;
   code.name = model.name;
+  code.classes = model.classes;
   observer.stage(fmt::format("generating C for {}", code.target.name));
   return options.stream ? streaming_build(graph, *options.stream, code, observer)
                         : Build{graph, code, codegen::emit(graph, code)};

@@ -97,6 +97,8 @@ Model load(const Path& path, const LoadOptions& options, Observer& observer) {
   data::Expectations expected;
   ImportOptions importer = import_options(path, options, observer);
   importer.note_sample_rate = [&](int64_t rate) { expected.sample_rates.insert(rate); };
+  std::vector<std::string> classes;
+  importer.note_classes = [&](const std::vector<std::string>& names) { classes = names; };
   Graph graph = import_graph(path, format, importer, observer);
   expected.inputs = data::input_expectations(graph);
 
@@ -109,7 +111,8 @@ Model load(const Path& path, const LoadOptions& options, Observer& observer) {
   return {.name = options.name.empty() ? default_name(path) : options.name,
           .format = format,
           .graph = graph,
-          .expected = expected};
+          .expected = expected,
+          .classes = classes};
 }
 
 }  // namespace firn::pipeline

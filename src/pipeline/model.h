@@ -6,6 +6,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "data/expectations.h"
 #include "ir/graph.h"
@@ -21,6 +22,7 @@ struct Model {
   data::Expectations expected;
   std::optional<quantize::Report> quantization;
   std::optional<quantize::Validation> validation;
+  std::vector<std::string> classes;  // the names that the labels stand for, if the source has them
 };
 
 }  // namespace firn::pipeline

@@ -166,6 +166,7 @@ std::string to_json(const View& view) {
   Json json = {{"name", view.model.name}, {"format", to_string(view.model.format)}};
   add_totals(view, json);
   add_graph(view.graph(), json);
+  if (!view.model.classes.empty()) json["classes"] = view.model.classes;
   if (view.build != nullptr) {
     json["layers"] = layers_json(view);
     json["buffers"] = buffers_json(view.build->program);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codegen/program/conveniences.h"
 #include "support/text.h"
 
 namespace firn::codegen {
@@ -95,7 +96,7 @@ int {0}_self_test(void *arena);
 )",
                         name);
   }
-  return text + "\n#ifdef __cplusplus\n}\n#endif\n#endif\n";
+  return text + write_conveniences(graph, options) + "\n#ifdef __cplusplus\n}\n#endif\n#endif\n";
 }
 
 std::string write_target_check(const Options& options) {
