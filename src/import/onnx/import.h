@@ -12,7 +12,7 @@ namespace firn {
 /// throws AlreadyReported if any is an error.
 Graph import_onnx(const Path& path, const ImportOptions& options, Diagnostics& diagnostics);
 
-/// The operators that import_onnx takes, as the Markdown table of docs/onnx.md.
+/// The operators that import_onnx takes, as the Markdown list and table of docs/onnx.md.
 std::string onnx_operator_table();
 
 }  // namespace firn

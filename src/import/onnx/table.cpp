@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "import/onnx/import.h"
 #include "import/onnx/model/graphs.h"
@@ -21,24 +22,60 @@ constexpr std::string_view kLackedOperators =
 
 using RowsByName = std::map<std::pair<std::string_view, std::string_view>, const OperatorRow*>;
 
+/// One line of the manual.
+struct OperatorGroup {
+  std::string_view title;
+  std::string_view domain;
+  std::vector<OperatorRows> families;
+};
+
+std::vector<OperatorGroup> operator_groups() {
+  return {
+      {"Layers", "", {convolution_operators(), matrix_operators(), pooling_operators(), resize_operators()}},
+      {"Normalization", "", {normalization_operators()}},
+      {"Recurrence and attention", "", {recurrent_operators(), attention_operators()}},
+      {"Elementwise", "", {elementwise_operators()}},
+      {"Reductions", "", {reduction_operators()}},
+      {"Movement", "", {movement_operators()}},
+      {"Indexing", "", {indexing_operators()}},
+      {"Constants and shapes", "", {constant_operators()}},
+      {"Control flow and sequences", "", {control_operators(), sequence_operators()}},
+      {"Quantization", "", {quantized_operators()}},
+      {"Signals", "", {signal_operators()}},
+      {"Detection", "", {detection_operators()}},
+      {"Classical models", kClassicalDomain, {machine_operators(), preprocessing_operators(), tree_operators()}},
+      {"ONNX Runtime's own", kMicrosoftDomain, {microsoft_operators()}},
+      {"QONNX", kQonnxDomain, {qonnx_operators()}},
+  };
+}
+
 const RowsByName& all_rows() {
   static const RowsByName rows = [] {
     RowsByName result;
-    for (const OperatorRows family :
-         {attention_operators(), constant_operators(), control_operators(), convolution_operators(),
-          detection_operators(), elementwise_operators(), indexing_operators(), matrix_operators(),
-          movement_operators(), normalization_operators(), pooling_operators(), quantized_operators(),
-          recurrent_operators(), reduction_operators(), resize_operators(), sequence_operators(), signal_operators()}) {
-      for (const OperatorRow& row : family) result[{"", row.name}] = &row;
-    }
-    for (const OperatorRow& row : microsoft_operators()) result[{kMicrosoftDomain, row.name}] = &row;
-    for (const OperatorRow& row : qonnx_operators()) result[{kQonnxDomain, row.name}] = &row;
-    for (const OperatorRows family : {machine_operators(), preprocessing_operators(), tree_operators()}) {
-      for (const OperatorRow& row : family) result[{kClassicalDomain, row.name}] = &row;
+    for (const OperatorGroup& group : operator_groups()) {
+      for (const OperatorRows family : group.families) {
+        for (const OperatorRow& row : family) result[{group.domain, row.name}] = &row;
+      }
     }
     return result;
   }();
   return rows;
+}
+
+/// An item of a Markdown list, wrapped as the manual is.
+std::string group_item(const OperatorGroup& group) {
+  constexpr size_t kLineWidth = 120;
+  std::set<std::string_view> names;
+  for (const OperatorRows family : group.families) {
+    for (const OperatorRow& row : family) names.insert(row.name);
+  }
+  std::vector<std::string> lines{
+      fmt::format("- **{}**{}:", group.title, group.domain.empty() ? "" : fmt::format(" (`{}`)", group.domain))};
+  for (const std::string_view name : names) {
+    if (lines.back().size() + name.size() + 2 > kLineWidth) lines.emplace_back(" ");
+    lines.back() += fmt::format(" {}{}", name, name == *names.rbegin() ? "" : ",");
+  }
+  return join(lines, "\n") + "\n";
 }
 
 }  // namespace
@@ -74,16 +111,15 @@ Diagnostic missing_operator(const std::string& domain, const std::string& name) 
 namespace firn {
 
 std::string onnx_operator_table() {
+  std::string list;
+  for (const auto& group : onnx_import::operator_groups()) list += onnx_import::group_item(group);
   std::map<std::string_view, std::vector<std::string>> by_limits;
   for (const auto& [key, row] : onnx_import::all_rows()) {
-    by_limits[row->limits].push_back(fmt::format("{}{}{}", key.first, key.first.empty() ? "" : ".", key.second));
+    if (!row->limits.empty()) by_limits[row->limits].emplace_back(key.second);
   }
-  std::vector<std::string> lines;
-  for (const auto& [limits, names] : by_limits) {
-    lines.push_back(fmt::format("| {} | {} |\n", join(names), limits.empty() ? "none" : limits));
-  }
-  std::sort(lines.begin() + 1, lines.end());
-  return "| operators | limits |\n|---|---|\n" + join(lines, "");
+  std::set<std::string> lines;
+  for (const auto& [limits, names] : by_limits) lines.insert(fmt::format("| {} | {} |\n", join(names), limits));
+  return list + "\n| operators | limits |\n|---|---|\n" + join(std::vector(lines.begin(), lines.end()), "");
 }
 
 }  // namespace firn
