@@ -102,7 +102,8 @@ std::string port_conveniences(const Options& options, const std::vector<Port>& p
     text += shape_macros(port) + conversion_function(port);
     // An alias that two ports could claim would be a trap, so neither gets it.
     const std::string alias = alias_for(ports[k].name);
-    if (!alias.empty() && aliases.count(alias) == 1) text += alias_macros(port, alias, true);
+    const bool comes_by_rows = options.input_rows && port.is_input() && k == 0;
+    if (!alias.empty() && aliases.count(alias) == 1) text += alias_macros(port, alias, !comes_by_rows);
   }
   return text;
 }

@@ -195,8 +195,7 @@ Graph with_given_batch(const Graph& graph, const ImportOptions& options) {
   }
   if (!refusal) return graph;
   try {
-    const auto says_its_reach = [](const Node& node) { return node.op.traits().reach != Reach::whole; };
-    return BatchResizer(expand_composites(graph, says_its_reach), inputs, 0, samples).resized();
+    return BatchResizer(expand_composites(graph, shows_its_lanes), inputs, 0, samples).resized();
   } catch (const Diagnostic& reason) {
     if (reason.code != "fixed-batch") throw;
     throw refusal->at(reason.place)

@@ -85,6 +85,11 @@ MaybeLanes reshaped_lanes(const Shape& from, const Shape& to, const Lanes& lanes
 
 }  // namespace
 
+bool shows_its_lanes(const Node& node) {
+  return node.op.traits().reach != Reach::whole || node.op.as<ops::IntegerLstm>() != nullptr ||
+         node.op.as<ops::IntegerSvdf>() != nullptr;
+}
+
 std::optional<LaneFlow> follow_lanes(const Node& node, const std::vector<MaybeLanes>& given) {
   const Lanes lanes = **std::ranges::find_if(given, [](const MaybeLanes& each) { return each.has_value(); });
   if (node.op.as<ops::Reshape>() != nullptr) {

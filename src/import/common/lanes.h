@@ -24,6 +24,9 @@ struct LaneFlow {
   std::vector<MaybeLanes> outputs;
 };
 
+/// Whether follow_lanes() can see through this composite without its expansion.
+bool shows_its_lanes(const Node& node);
+
 /// `given` says which inputs are known to have lanes, at least one. Nothing if the node may mix them.
 std::optional<LaneFlow> follow_lanes(const Node& node, const std::vector<MaybeLanes>& given);
 
