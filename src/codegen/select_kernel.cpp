@@ -3,6 +3,7 @@
 
 #include "codegen/drivers/transposed.h"
 #include "codegen/portable/portable.h"
+#include "plan/allocator.h"
 
 namespace firn::codegen {
 namespace {
@@ -24,12 +25,18 @@ std::vector<Kernel> product_offers(const Product& product, const Context& contex
   return offers;
 }
 
-std::optional<Kernel> chosen_offer(std::vector<Kernel> offers, const Context& context) {
+std::optional<Kernel> chosen_offer(std::vector<Kernel> offers, const Context& context, int64_t row_pixels) {
   if (offers.empty()) return std::nullopt;
   if (context.choose) return std::move(offers.at(context.choose(offers)));
   // A byte of code is worth a few cycles of each invocation, so that small layers do not get long kernels.
   constexpr int64_t kByteCycles = 4;
-  const auto cost = [](const Kernel& offer) { return offer.cycles + kByteCycles * offer.code_bytes; };
+  const auto cost = [&](const Kernel& offer) {
+    // The planner may well run it row by row, and then each row's last tile is partly empty.
+    const int64_t empty = std::holds_alternative<Rows>(offer.access) && row_pixels >= offer.tile
+                              ? plan::round_up(row_pixels, offer.tile) - row_pixels
+                              : 0;
+    return offer.cycles + offer.cycles * empty / (4 * row_pixels) + kByteCycles * offer.code_bytes;
+  };
   return std::move(*std::ranges::min_element(offers, {}, cost));
 }
 
@@ -37,10 +44,15 @@ std::optional<Kernel> chosen_offer(std::vector<Kernel> offers, const Context& co
 
 std::optional<Kernel> select_kernel(const Node& node, const Context& context) {
   std::vector<Kernel> offers;
+  int64_t row_pixels = 1;
   if (const std::optional<Product> product = Product::of(node); product && product->pixels() * product->depth() > 0) {
-    const auto choose = [&](const Product& phase) { return chosen_offer(product_offers(phase, context), context); };
+    const auto choose = [&](const Product& phase) {
+      return chosen_offer(product_offers(phase, context), context, phase.output_width);
+    };
     if (product->form != Product::Form::transposed) {
-      offers = product_offers(product->simplified(), context);
+      const Product simple = product->simplified();
+      offers = product_offers(simple, context);
+      row_pixels = simple.output_width;
     } else if (std::optional<Kernel> kernel = transposed_kernel(*product, choose)) {
       offers.push_back(std::move(*kernel));
     }
@@ -50,7 +62,7 @@ std::optional<Kernel> select_kernel(const Node& node, const Context& context) {
       if (std::optional<Kernel> offer = selector(node, context)) offers.push_back(std::move(*offer));
     }
   }
-  return chosen_offer(std::move(offers), context);
+  return chosen_offer(std::move(offers), context, row_pixels);
 }
 
 std::string with_placeholders(std::string_view call, const std::function<std::string(const std::string&)>& text_for) {

@@ -80,12 +80,16 @@ void fold_input_zero(Product& product) {
   for (int64_t& bias : product.biases) bias = static_cast<int32_t>(bias);
 }
 
+void clear_weights(Product& product, int64_t channel) {
+  const std::span<char> weights = product.weights.mutable_bytes();
+  for (int64_t index = 0; index < product.depth(); ++index) weights[product.weight_index(channel, index)] = 0;
+}
+
 /// A factor of zero has no normalized() form that silences sums of 64 bits, so its channel loses its terms instead.
 void clear_silent_channels(Product& product) {
   for (int64_t channel = 0; channel < product.output_channels; ++channel) {
     if (product.multipliers[channel].mantissa != 0) continue;
-    const std::span<char> weights = product.weights.mutable_bytes();
-    for (int64_t index = 0; index < product.depth(); ++index) weights[product.weight_index(channel, index)] = 0;
+    clear_weights(product, channel);
     std::ranges::fill(product.bias.mutable_bytes().subspan(channel * sizeof(int64_t), sizeof(int64_t)), 0);
   }
 }
@@ -111,6 +115,22 @@ void set_integer_epilogue(Product& product, const Node& node) {
     fold_input_zero(product);
   }
   std::ranges::transform(product.multipliers, product.multipliers.begin(), normalized);
+}
+
+/// Clears the weights of channels whose output no input can change.
+void clear_constant_channels(Product& product) {
+  for (int64_t channel = 0; channel < product.output_channels; ++channel) {
+    const Product::Range sums = product.sum_range(channel);
+    const Product::Range biased{sums.least + product.biases[channel], sums.most + product.biases[channel]};
+    const Multiplier multiplier = product.multipliers[channel];
+    const auto output = [&](int64_t sum) {
+      return std::clamp<int64_t>(int64_t{rescale(static_cast<int32_t>(sum), multiplier)} + product.output_zero,
+                                 product.low, product.high);
+    };
+    if (biased.fits(32) && multiplier.exponent <= 0 && output(biased.least) == output(biased.most)) {
+      clear_weights(product, channel);
+    }
+  }
 }
 
 /// One axis of a phase of a transposed convolution.
@@ -166,6 +186,7 @@ std::optional<Product> Product::of(const Node& node) {
 Product Product::simplified() const {
   if (form == Form::transposed || form == Form::matrices) return *this;
   Product simple = *this;
+  if (!is_float() && !wide) clear_constant_channels(simple);
   Geometry& geometry = simple;
   geometry = turned();
   simple.form = groups > 1 && groups == input_channels ? Form::depthwise : Form::conv;

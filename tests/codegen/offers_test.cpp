@@ -36,6 +36,10 @@ void keep_products(RandomLayers& random, const Arithmetic& arithmetic) {
   }
   if (!narrow_bias) random.keep(random.transposed(random.image()));
   random.keep(random.conv(random.input({1, 4, 7, 32}), ops::Window{{3}, {3}}.padded_same({1, 4, 7, 32}), 9));
+  for (const Shape& image : {Shape{1, 7, 22, 1}, Shape{2, 5, 59, 2}}) {
+    const ops::Window window{{.size = 4, .stride = 2}, {.size = random.between(2, 4) * 2, .stride = 2}};
+    random.keep(random.conv(random.input(image), window.padded_same(image), 5));
+  }
   random.keep(random.pointwise(random.input({1, 1, 7, 300}), 7));
   random.keep(random.pointwise(random.input({1, 1, 1, 150}), 21));
   random.keep(random.dense(random.input({1, 1100})));

@@ -5,6 +5,7 @@
 
 #define FIRN_SELF firn_depthwise
 #define FIRN_LAYER firn_tile_layer
+#define FIRN_COLUMN 0 /* whether the image is one pixel wide, and no window reaches into the padding */
 /* `offset` is to be added to every pointer. `own` is aligned scratch after a whole pixel, for a family that asks. */
 #define FIRN_PIXEL(layer, taps, offset, output, own) (void)(layer), (void)(output)
 
@@ -14,6 +15,18 @@ FIRN_KERNEL void FIRN_SELF(const firn_window* window, const FIRN_LAYER* layer, i
   const int8_t** const taps = (const int8_t**)scratch;
   int8_t* const zeros = (int8_t*)(taps + window->height * window->width);
   const int32_t channels = window->input_channels;
+#if FIRN_COLUMN
+  (void)padded, (void)zeros;
+  for (int32_t y = first; y < end; ++y, output += window->output_channels) {
+    const int32_t offset = 0, step = window->dilation_y * channels, ring_bytes = (int32_t)ring * channels;
+    int32_t at = (int32_t)firn_ring_slot((uint32_t)(y * window->stride_y), ring) * channels;
+    for (const int8_t** tap = taps; tap != (const int8_t**)(void*)zeros; at += step) {
+      if (at >= ring_bytes) at -= ring_bytes;
+      *tap++ = input + at;
+    }
+    FIRN_PIXEL(layer, taps, offset, output, (void*)(zeros + ((channels + 3) & ~3)));
+  }
+#else
   if (padded) memset(zeros, window->input_zero, (size_t)channels);
   for (int32_t y = first; y < end; ++y) {
     int32_t offset = -1; /* negative while the list cannot serve the next pixel */
@@ -27,11 +40,12 @@ FIRN_KERNEL void FIRN_SELF(const firn_window* window, const FIRN_LAYER* layer, i
         for (int32_t i = 0; i < window->height; ++i) {
           const uint32_t row = (uint32_t)(y * window->stride_y - window->pad_top + i * window->dilation_y);
           const uint32_t width = row < (uint32_t)window->input_height ? (uint32_t)window->input_width : 0;
-          const int8_t* const pixels = width > 0 ? input + firn_ring_slot(row, ring) * width * channels : input;
+          const int8_t* const pixels =
+              width > 0 ? input + firn_ring_slot(row, ring) * width * (uint32_t)channels : input;
           for (int32_t j = 0; j < window->width; ++j) {
             const uint32_t column = (uint32_t)(left + j * window->dilation_x);
             reusable &= column < width;
-            *tap++ = column < width ? pixels + column * channels : zeros;
+            *tap++ = column < width ? pixels + column * (uint32_t)channels : zeros;
           }
         }
         offset = 0;
@@ -40,4 +54,5 @@ FIRN_KERNEL void FIRN_SELF(const firn_window* window, const FIRN_LAYER* layer, i
       if (!reusable) offset = -1;
     }
   }
+#endif
 }

@@ -87,10 +87,11 @@ Kernel depthwise_kernel(Product layer, InnerKernel inner, const Features& featur
                               layer.taps() * kTapCycles,
                 .call_cycles = 80 + (layer.is_padded() ? 6 * bytes.input_channels : 0)};
   kernel.define = [layer = std::move(layer), inner = std::move(inner), bytes](Module& module) {
-    Bindings macros;
+    const bool column = layer.input_width == 1 && layer.window.y.pad_before == 0 && !layer.is_padded();
+    Bindings macros = {{"FIRN_COLUMN", column ? 1 : 0}};
     const std::string constants = inner.define(module, layer, macros);
     return fmt::format("{}(&{}, &{}, {:d}, (const int8_t *)$in0, $ring, (int8_t *)$out0, $first, $end, $scratch)",
-                       module.function("drivers/depthwise.c", macros, 330),
+                       module.function("drivers/depthwise.c", macros, column ? 130 : 330),
                        define_window(module, bytes, layer.input_zero), constants, layer.is_padded());
   };
   return kernel;

@@ -87,7 +87,7 @@ int64_t gathering_cycles(const Product& layer, const WindowRuns& window, const T
 
 std::optional<Kernel> windowed(const Product& layer, const Context& context) {
   const WindowRuns window = WindowRuns::of(layer);
-  const std::optional<Tile> tile = Tile::of(layer, std::ssize(window.order), context);
+  const std::optional<Tile> tile = Tile::of(layer, {.depth = std::ssize(window.order)}, context);
   if (!tile) return std::nullopt;
   const int64_t run_bytes = layer.depth() / layer.window.y.size / window.runs * size_of(layer.input);
   const bool thin = run_bytes <= 16 && layer.window.y.size <= 12 && !context.save_flash;
@@ -163,7 +163,7 @@ std::vector<Kernel> convolutions(const Product& layer, const Context& context) {
   if (layer.form == Product::Form::conv || layer.form == Product::Form::depthwise) {
     if (layer.form == Product::Form::conv || layer.group_channels() > 1) kernel = windowed(layer, context);
   } else if (layer.form != Product::Form::dense) {
-    const std::optional<Tile> tile = Tile::of(layer, layer.depth(), context);
+    const std::optional<Tile> tile = Tile::of(layer, {.depth = layer.depth()}, context);
     if (!tile) return {};
     const auto constants = [layer, tile](Module& module) {
       return module.words(tile->pack(layer, plain_order(layer)).data());

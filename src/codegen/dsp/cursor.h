@@ -21,6 +21,8 @@ class Cursor {
     a_("ldr", to, step_first(pointer_, ahead_));
     moved_ += std::exchange(ahead_, 0);
   }
+  /// The word so many bytes after the last one that was loaded.
+  void load_further(const Reg& to, int64_t bytes) { a_("ldr", to, at(pointer_, ahead_ + bytes)); }
   /// A byte of the next word, or of one that was skipped (a negative index), without moving on.
   void peek(const Reg& to, int64_t byte) { a_("ldrb", to, at(pointer_, ahead_ + 4 + byte)); }
   void skip(int64_t words) { ahead_ += 4 * words; }

@@ -11,7 +11,7 @@ namespace {
 
 /// dot(sums, weights, input, count), for drivers/dense.c.
 std::optional<Code> dot_code(const Arithmetic& arithmetic, int64_t channels, int64_t steps, const Context& context) {
-  const int64_t unrolled = context.save_flash ? 1 : 4;
+  const int64_t unrolled = context.save_flash ? 1 : 5;
   const int64_t grain = 2 * arithmetic.weights->parts;
   Thumb2 a("dsp_dot", context);
   Reg sums = a.argument("int32_t *sums");
@@ -20,7 +20,7 @@ std::optional<Code> dot_code(const Arithmetic& arithmetic, int64_t channels, int
   const Reg count = a.argument("int32_t count");
   const AsmOperand kept = a.saved(sums);
   for (const Reg& pointer : {sums, weights.pointer(), inputs.pointer()}) a("subs", pointer, 4);
-  Multiplication product(a, arithmetic, 1, channels);
+  Multiplication product(a, arithmetic, {.source = TileShape::Source::vector, .channels = channels});
   {
     Cursor before(a, std::move(sums));
     product.start(before, true, false);
@@ -59,7 +59,10 @@ std::optional<Kernel> dense_in_pieces(const Product& layer, const Context& conte
     Bytes weights;
     for (int64_t first = 0; first < layer.output_channels; first += block) {
       for (int64_t channel = first; channel < first + block; ++channel) {
-        channel < layer.output_channels ? arithmetic.pack_bias(biases, layer, channel, order) : biases.word(0);
+        channel < layer.output_channels
+            ? arithmetic.pack_bias(biases, layer, channel, order,
+                                   layer.biases[channel] * (1 << arithmetic.weights->scale_bits))
+            : biases.word(0);
       }
       for (int64_t i = 0; i < steps * block; ++i)
         arithmetic.pack_weights(weights, layer, first + i % block, order, i / block);
@@ -82,7 +85,7 @@ std::vector<Kernel> dense_layers(const Product& layer, const Context& context) {
   if (layer.depth() >= kLargeInput) {
     if (std::optional<Kernel> kernel = dense_in_pieces(layer, context)) return {*kernel};
   }
-  const std::optional<Tile> tile = Tile::of(layer, layer.depth(), context);
+  const std::optional<Tile> tile = Tile::of(layer, {TileShape::Source::vector, layer.depth()}, context);
   if (!tile) return {};
   const auto define = [layer, tile = *tile](Module& module) {
     return fmt::format("{}({}, $in0, $out0)", module.function(tile.code),

@@ -14,14 +14,13 @@ struct DepthLoop {
   int64_t unrolled = 0;
 
   /// `runs` is how often the layer goes through its depth. Layers with equal loops share their code.
-  static DepthLoop of(int64_t steps, int64_t runs, int64_t step_bytes, const Context& context) {
+  static DepthLoop of(int64_t steps, int64_t runs, int64_t step_bytes, int64_t byte_cycles, const Context& context) {
     constexpr int64_t kRoundCycles = 5;
-    constexpr int64_t kByteCycles = 24;
     constexpr int64_t kCacheBytes = 800;  // leaves room for the rest in a flash cache of 1 KB
     const int64_t most = context.save_flash ? 1 : std::max<int64_t>(1, kCacheBytes / step_bytes);
     const auto cost = [&](const DepthLoop& loop) {
       return runs * (loop.rounds * kRoundCycles + (loop.head == 0 ? 4 : 0)) +
-             (loop.head + loop.unrolled) * step_bytes * kByteCycles;
+             (loop.head + loop.unrolled) * step_bytes * byte_cycles;
     };
     DepthLoop best = steps <= most ? DepthLoop{steps} : DepthLoop{0, steps, 1};
     for (int64_t unrolled = 1; unrolled <= most; ++unrolled) {

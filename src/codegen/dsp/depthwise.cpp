@@ -19,8 +19,8 @@ class PixelWriter {
   PixelWriter(const Product& layer, const Epilogue& epilogue, const Context& context)
       : a_("dsp_depthwise", context), layer_(layer), epilogue_(epilogue), element_(size_of(layer.input)) {
     // A short window is written out; a long one is a loop that windows of any length share.
-    constexpr int64_t kShortWindow = 5;
-    constexpr int64_t kManyOutputs = 2000;
+    constexpr int64_t kShortWindow = 10;
+    constexpr int64_t kManyOutputs = 1500;
     const bool unrolls = layer.taps() <= kShortWindow && layer.pixels() * layer.output_channels >= kManyOutputs;
     rounds_ = unrolls && !context.save_flash ? 0 : layer.taps() / 2;
   }
@@ -183,7 +183,7 @@ std::vector<Kernel> depthwise_pixels(const Product& layer, const Context& contex
       layer.input != layer.output || layer.is_float() || (layer.wide && !layer.sums_fit(32, true))) {
     return {};
   }
-  const std::optional<Epilogue> epilogue = Epilogue::of(layer, 0, false, 1);
+  const std::optional<Epilogue> epilogue = Epilogue::of(layer, 0, false, false);
   const std::optional<Code> code = epilogue ? PixelWriter(layer, *epilogue, context).write() : std::nullopt;
   if (!code) return {};
   const auto define = [epilogue = *epilogue, code = *code](Module& module, const Product& layer, Bindings& macros) {

@@ -1,8 +1,8 @@
 // One output row of an int8 3x3 depthwise convolution. It slides along the row with one channel's weights in
 // registers, so each input is loaded once for the three outputs that it takes part in.
 //
-// For each channel the constants, w[row][column], are five words: bytes 00 01 10 11; bytes 02 20 12 21; the shift, the
-// number of rounds and the halfword 22; the bias; the mantissa.
+// For each channel the constants, w[row][column], are five words: bytes 00 01 20 21; bytes 02 10 22 11; the halfword
+// 12, in the linear epilogue's addend or above the shift; the bias; the mantissa.
 #include <algorithm>
 #include <cmath>
 
@@ -12,6 +12,8 @@
 
 namespace firn::codegen::dsp {
 namespace {
+
+constexpr int64_t kLastWeight = 5;
 
 /// A row is its first output's first columns, `rounds` of a loop, some more outputs, and the last one.
 struct Slide {
@@ -44,8 +46,7 @@ bool can_slide(const Product& layer) {
       y.input_index(0, 1) >= 0 && y.input_index(layer.output_height - 1, 1) < layer.input_height;
   return layer.form == Product::Form::depthwise && layer.group_channels() == 1 && layer.is(DType::i8, DType::i8) &&
          y.size == 3 && x.size == 3 && x.stride <= 2 && x.dilation == 1 && x.pad_before <= 1 &&
-         columns_past_edge(layer) <= 1 && middle_row_inside && Slide::along(layer).rounds <= 255 &&
-         layer.sums_fit(31, true);
+         columns_past_edge(layer) <= 1 && middle_row_inside && layer.sums_fit(31, true);
 }
 
 class RowWriter {
@@ -60,22 +61,28 @@ class RowWriter {
     const Assembler::Label padded = a_.label();
     const Assembler::Label done = a_.label();
     write_frame();
+    a_.branch("bne", padded, padded_share());
     a_.place(next_channel);
     a_.times(channels, [&] {
-      write_channel_start();
-      a_("cmp", older_, 0);
-      a_.branch("bne", padded, padded_share());
+      a_.times(1 - padded_share(), [&] { write_channel_start(); });
       a_.place(start);
       write_row();
-      a_("ldr", bottom_, *next_);
-      a_("ldr", upper_, *end_);
-      a_("ldr", older_, *outside_);
-      a_("cmp", bottom_, upper_);
-      a_.branch("bne", next_channel, 1 - 1 / channels);
+      a_("ldr", middle_, *next_);
+      a_("ldr", outer_, *inside_end_);
+      a_("cmp", middle_, outer_);
+      a_.branch("blo", next_channel, (1 - 1 / channels) * (1 - padded_share()));
     });
-    a_.branch("b", done, 1);
     a_.place(padded);
-    a_.times(channels * padded_share(), [&] { write_padded_rows(start); });
+    a_.times(1 + channels * padded_share(), [&] {
+      a_("ldr", outer_, *end_);
+      a_("ldr", older_, *outside_);
+      a_("cmp", middle_, outer_);
+      a_.branch("beq", done, 1 / (1 + channels * padded_share()));
+    });
+    a_.times(channels * padded_share(), [&] {
+      write_channel_start();
+      write_padded_rows(start);
+    });
     a_.place(done);
     return a_.finish();
   }
@@ -92,49 +99,54 @@ class RowWriter {
     rows_ = {a_.argument("const uint32_t *constants"), a_.argument("const int8_t *const *rows"),
              a_.argument("int32_t outside")};
     output_ = a_.argument("int8_t *output");
-    columns_ = a_.take_many("each column's upper two weights", 3);
-    bottom_weights_ = a_.take("the bottom row's first two");
-    scale_.shift = a_.take("shift, rounds and the last weight");
+    columns_ = a_.take_many("each column's outer two weights", 3);
+    middle_weights_ = a_.take("the middle row's first two");
+    last_weight_ = a_.take("its last, with the addend or the shift");
+    (epilogue_.is_linear() ? scale_.offset : scale_.shift) = last_weight_;
     older_ = a_.take("older sum");
     newer_ = a_.take("newer sum or bias");
     scale_.mantissa = a_.take("mantissa");
-    upper_ = a_.take("a column's upper two inputs");
-    bottom_ = a_.take("its bottom one");
-    a_("mov", bottom_, rows_[0]);
+    outer_ = a_.take("a column's outer two inputs");
+    middle_ = a_.take("its middle one");
+    a_("mov", middle_, rows_[0]);
     a_("mov", older_, rows_[2]);
-    a_.add(upper_, bottom_, 20 * layer_.output_channels);
+    a_.add(outer_, middle_, 20 * layer_.output_channels);
     outside_ = a_.saved(older_);
-    end_ = a_.saved(upper_);
+    end_ = a_.saved(outer_);
+    // A row with padding takes the long way after every channel.
+    a_("cmp", older_, 0);
+    a_("it ne");
+    a_("movne", outer_, 0);
+    inside_end_ = a_.saved(outer_);
     next_ = a_.local();
     bias_ = a_.local();
     a_("ldm", rows_[1], list(rows_));
   }
 
   void write_channel_start() {
-    a_("ldm", stepping(bottom_), list({columns_[0], columns_[2], scale_.shift, newer_, scale_.mantissa}));
-    a_("str", bottom_, *next_);
+    a_("ldm", stepping(middle_), list({columns_[0], columns_[2], last_weight_, newer_, scale_.mantissa}));
+    a_("str", middle_, *next_);
     a_("sxtb16", columns_[1], shifted(columns_[0], "ror", 8));
     a_("sxtb16", columns_[0], columns_[0]);
-    a_("sxtb16", bottom_weights_, shifted(columns_[2], "ror", 8));
+    a_("sxtb16", middle_weights_, shifted(columns_[2], "ror", 8));
     a_("sxtb16", columns_[2], columns_[2]);
   }
 
   /// Bit 0 of `outside` is set if the top row is padding, and bit 1 if the bottom one is. Such a row points to any
   /// other; its weights go into the bias and become zero.
   void write_padded_rows(Assembler::Label start) {
-    a_.constant(bottom_, layer_.input_zero);
+    const auto clear = [&](std::string_view multiply, int64_t first_bit) {
+      for (const Reg& column : columns_) a_(multiply, newer_, middle_, column, newer_);
+      for (const Reg& column : columns_) a_("bfc", column, first_bit, 16);
+    };
+    a_.constant(middle_, layer_.input_zero);
     a_("lsls", older_, older_, 31);
     a_.unless("bpl", 0.5, [&] {
-      for (const Reg& column : columns_) a_("smlabb", newer_, bottom_, column, newer_);
-      for (const Reg& column : columns_) a_("bfc", column, 0, 16);
+      clear("smlabb", 0);
       a_.branch("bcc", start, 1);
     });
     a_.times(0.5, [&] {
-      a_("smlabb", newer_, bottom_, bottom_weights_, newer_);
-      a_("smlabt", newer_, bottom_, bottom_weights_, newer_);
-      a_("smlabt", newer_, bottom_, scale_.shift, newer_);
-      a_.constant(bottom_weights_, 0);
-      a_("uxth", scale_.shift, scale_.shift);
+      clear("smlabt", 16);
       a_.branch("b", start, 1);
     });
   }
@@ -151,27 +163,29 @@ class RowWriter {
 
   void load_column(bool padding = false) {
     if (padding) {
-      a_.constant(bottom_, layer_.input_zero);
-      return a_("pkhbt", upper_, bottom_, shifted(bottom_, "lsl", 16));
+      a_.constant(outer_, static_cast<int32_t>((layer_.input_zero & 0xFFFFU) * 0x10001U));
+      third_ = outer_;
+      return;
     }
-    access("ldrsb", upper_, rows_[0], loaded_);
-    access("ldrsb", bottom_, rows_[1], loaded_);
-    a_("pkhbt", upper_, upper_, shifted(bottom_, "lsl", 16));
-    access("ldrsb", bottom_, rows_[2], loaded_++);
+    third_ = middle_;
+    access("ldrsb", outer_, rows_[0], loaded_);
+    access("ldrsb", middle_, rows_[2], loaded_);
+    a_("pkhbt", outer_, outer_, shifted(middle_, "lsl", 16));
+    access("ldrsb", middle_, rows_[1], loaded_++);
   }
 
   // A column is the left one of one output, the middle one of another, and the right one of a third.
   void as_left(const Reg& sum) {
-    a_("smlad", sum, upper_, columns_[0], newer_);
-    a_("smlabb", sum, bottom_, bottom_weights_, sum);
+    a_("smlad", sum, outer_, columns_[0], newer_);
+    a_("smlabb", sum, third_, middle_weights_, sum);
   }
   void as_middle(const Reg& from) {
-    a_("smlad", older_, upper_, columns_[1], from);
-    a_("smlabt", older_, bottom_, bottom_weights_, older_);
+    a_("smlad", older_, outer_, columns_[1], from);
+    a_("smlabt", older_, third_, middle_weights_, older_);
   }
   void as_right() {
-    a_("smlad", older_, upper_, columns_[2], older_);
-    a_("smlabt", older_, bottom_, scale_.shift, older_);
+    a_("smlad", older_, outer_, columns_[2], older_);
+    a_(epilogue_.is_linear() ? "smlabb" : "smlabt", older_, third_, last_weight_, older_);
     epilogue_.write(a_, {older_}, scale_);
     access("strb", older_, output_, stored_++);
   }
@@ -204,10 +218,12 @@ class RowWriter {
       pass_on(layer_.output_width);
     }
     if (slide_.rounds > 0) {
+      a_.add(outer_, output_, slide_.rounds * slide_.round * layer_.input_channels);
+      const AsmOperand loop_end = a_.saved(outer_);
       a_.loop(static_cast<double>(slide_.rounds), "bne", [&] {
         for (int64_t i = 0; i < slide_.round; ++i) write_output(2);
-        a_("sub", scale_.shift, scale_.shift, 0x100);
-        a_("tst", scale_.shift, 0xFF00);
+        a_("ldr", outer_, loop_end);
+        a_("cmp", output_, outer_);
       });
     }
     for (int64_t left = slide_.rest; left >= 0; --left) write_output(left);
@@ -222,22 +238,21 @@ class RowWriter {
   const Epilogue& epilogue_;
   Slide slide_;
   Regs rows_, columns_;
-  Reg output_, bottom_weights_, older_, newer_, upper_, bottom_;
+  Reg output_, middle_weights_, last_weight_, older_, newer_, outer_, middle_;
+  Reg third_;  // has the column's middle input in its low half
   Epilogue::Scale scale_;
-  std::optional<AsmOperand> outside_, end_, next_, bias_;
+  std::optional<AsmOperand> outside_, end_, inside_end_, next_, bias_;
   int64_t loaded_ = 0;
   int64_t stored_ = 0;
 };
 
 Bytes pack_rows(const Product& layer, const Epilogue& epilogue) {
-  const int64_t rounds = Slide::along(layer).rounds;
   Bytes bytes;
   for (int64_t channel = 0; channel < layer.output_channels; ++channel) {
-    for (const int64_t tap : {0, 1, 3, 4, 2, 6, 5, 7}) bytes.byte(layer.weight(channel, tap));
-    bytes.byte(epilogue.shift(layer, channel));
-    bytes.byte(rounds);
-    bytes.halfword(layer.weight(channel, 8));
-    bytes.word(layer.biases[channel]);
+    for (const int64_t tap : {0, 1, 6, 7, 2, 3, 8, 4}) bytes.byte(layer.weight(channel, tap));
+    bytes.word(epilogue.is_linear() ? epilogue.offset(channel)
+                                    : layer.weight(channel, kLastWeight) * 0x10000 + epilogue.shift(layer, channel));
+    bytes.word(epilogue.bias(layer, channel));
     bytes.word(epilogue.mantissa(layer, channel));
   }
   return bytes;
@@ -247,7 +262,8 @@ Bytes pack_rows(const Product& layer, const Epilogue& epilogue) {
 
 std::vector<Kernel> depthwise_rows(const Product& layer, const Context& context) {
   if (context.save_flash || !can_slide(layer)) return {};
-  const Epilogue epilogue = *Epilogue::of(layer, 0, false, 1);
+  const std::optional<LinearScale> scale = LinearScale::with_weight_in_addend(layer, kLastWeight);
+  const Epilogue epilogue = scale ? Epilogue::linear(layer, *scale) : *Epilogue::of(layer, 0, false, false);
   const std::optional<Code> code = RowWriter(layer, epilogue, context).write();
   if (!code) return {};
   const auto define = [layer, epilogue, code = *code](Module& module) {

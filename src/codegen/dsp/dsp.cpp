@@ -6,7 +6,7 @@ namespace firn::codegen::dsp {
 
 const Family& family() {
   static const Family family{
-      .generators = {convolutions, dense_layers, depthwise_pixels, depthwise_rows, float_depthwise},
+      .generators = {convolutions, strip_convolutions, dense_layers, depthwise_pixels, depthwise_rows, float_depthwise},
       .selectors = {select_max_pool},
       .needs = "defined(__thumb2__) && defined(__ARM_FEATURE_DSP) && !defined(__ARM_BIG_ENDIAN)",
       .header = "dsp/enable.c.h"};

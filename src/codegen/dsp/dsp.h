@@ -6,6 +6,7 @@
 namespace firn::codegen::dsp {
 
 std::vector<Kernel> convolutions(const Product& layer, const Context& context);
+std::vector<Kernel> strip_convolutions(const Product& layer, const Context& context);
 std::vector<Kernel> dense_layers(const Product& layer, const Context& context);
 std::vector<Kernel> depthwise_pixels(const Product& layer, const Context& context);
 std::vector<Kernel> depthwise_rows(const Product& layer, const Context& context);

@@ -4,7 +4,7 @@
 
 namespace firn::codegen::dsp {
 
-std::optional<Epilogue> Epilogue::of(const Product& layer, int scale_bits, bool long_sums, int64_t pixels) {
+std::optional<Epilogue> Epilogue::of(const Product& layer, int scale_bits, bool long_sums, bool shared) {
   if (layer.output != DType::i8 && layer.output != DType::i16) return std::nullopt;
   Epilogue epilogue;
   epilogue.wide_ = layer.wide;
@@ -27,7 +27,7 @@ std::optional<Epilogue> Epilogue::of(const Product& layer, int scale_bits, bool 
   const auto addend_fits = [&](int64_t, int64_t shift) {
     return shift >= 0 && shift < 30 && std::abs(epilogue.offset_) << shift < (1 << 30) - (1 << scale_bits);
   };
-  if (can_fold && pixels > 1 && !long_sums && every_shift(addend_fits)) return epilogue;
+  if (can_fold && shared && !long_sums && every_shift(addend_fits)) return epilogue;
   if (!layer.wide) {
     epilogue.form_ = layer.shifts_right() ? Form::doubled : Form::either_way;
     return epilogue;
@@ -44,7 +44,21 @@ std::optional<Epilogue> Epilogue::of(const Product& layer, int scale_bits, bool 
   return every_shift(result_fits) ? std::optional(epilogue) : std::nullopt;
 }
 
+Epilogue Epilogue::linear(const Product& layer, LinearScale scale) {
+  Epilogue epilogue;
+  epilogue.form_ = Form::linear;
+  epilogue.linear_ = std::make_shared<const LinearScale>(std::move(scale));
+  epilogue.low_ = layer.low;
+  epilogue.high_ = layer.high;
+  return epilogue;
+}
+
+int64_t Epilogue::bias(const Product& layer, int64_t channel) const {
+  return is_linear() ? linear_->channels[channel].bias : layer.biases[channel] * (int64_t{1} << scale_bits_);
+}
+
 int64_t Epilogue::mantissa(const Product& layer, int64_t channel) const {
+  if (is_linear()) return linear_->channels[channel].mantissa;
   const int64_t mantissa = layer.multipliers[channel].mantissa;
   if (wide_) return std::min<int64_t>((mantissa + 0x8000) >> 16, 0x7FFF) << 16;
   return form_ == Form::folded ? mantissa : 2 * mantissa;
@@ -58,7 +72,7 @@ int64_t Epilogue::shift(const Product& layer, int64_t channel) const {
 }
 
 void Epilogue::pack(Bytes& bytes, const Product& layer, int64_t first, int64_t count) const {
-  for (int64_t channel = first; channel < first + count; ++channel) bytes.byte(shift(layer, channel));
+  for (int64_t channel = first; channel < first + count && !is_linear(); ++channel) bytes.byte(shift(layer, channel));
   bytes.align(4);
   for (int64_t channel = first; channel < first + count; ++channel) bytes.word(mantissa(layer, channel));
 }
@@ -94,6 +108,9 @@ void Epilogue::write_doubled(Thumb2& a, const Reg& sum, const Scale& scale) cons
 void Epilogue::write(Thumb2& a, const Sum& sum, const Scale& scale) const {
   const Reg& value = sum.low;
   switch (form_) {
+    case Form::linear:
+      a("smmla", value, value, scale.mantissa, scale.offset);
+      return write_clamp(a, value, linear_->shift);
     case Form::folded:
       a("smmla", value, value, scale.mantissa, scale.addend);
       a("asr", value, value, scale.shift);
@@ -122,9 +139,9 @@ void Epilogue::write(Thumb2& a, const Sum& sum, const Scale& scale) const {
   write_clamp(a, value);
 }
 
-void Epilogue::write_clamp(Thumb2& a, const Reg& value) const {
+void Epilogue::write_clamp(Thumb2& a, const Reg& value, int shift) const {
   const int64_t most = (1 << (bits_ - 1)) - 1;
-  a(low_ == 0 ? "usat" : "ssat", value, low_ == 0 ? bits_ - 1 : bits_, shifted(value, "asr", 1));
+  a(low_ == 0 ? "usat" : "ssat", value, low_ == 0 ? bits_ - 1 : bits_, shifted(value, "asr", shift));
   // With neither a register for the bound nor the flags.
   const auto limit = [&](std::string_view keep, int64_t bound) {
     a.add(value, value, -bound);

@@ -1,9 +1,10 @@
 // From an integer sum to the stored output, with TFLM's roundings.
 //
-// Every form multiplies for the high word, shifts right by one bit less than it has to, adds twice the zero point and 1
-// for the rounding, and leaves the last bit of the shift to the saturation.
+// Every form but the linear one multiplies for the high word, shifts right by one bit less than it has to, adds twice
+// the zero point and 1 for the rounding, and leaves the last bit of the shift to the saturation.
 #pragma once
 
+#include "codegen/drivers/linear_scale.h"
 #include "codegen/dsp/multiply.h"
 
 namespace firn::codegen::dsp {
@@ -18,16 +19,25 @@ class Epilogue {
     Reg addend;  // set by prepare()
   };
 
-  /// For sums that are `scale_bits` too far left, of which `pixels` share a channel's constants.
-  static std::optional<Epilogue> of(const Product& layer, int scale_bits, bool long_sums, int64_t pixels);
+  /// For sums that are `scale_bits` too far left. With `shared`, several use the same constants.
+  static std::optional<Epilogue> of(const Product& layer, int scale_bits, bool long_sums, bool shared);
 
+  /// The shortest form: it has no shift register, and the addend is the offset.
+  static Epilogue linear(const Product& layer, LinearScale scale);
+
+  [[nodiscard]] bool is_linear() const { return form_ == Form::linear; }
+  /// With the sums' scale.
+  [[nodiscard]] int64_t bias(const Product& layer, int64_t channel) const;
   [[nodiscard]] int64_t mantissa(const Product& layer, int64_t channel) const;
   [[nodiscard]] int64_t shift(const Product& layer, int64_t channel) const;
-  [[nodiscard]] int64_t offset() const { return offset_; }
+  [[nodiscard]] int64_t offset(int64_t channel = 0) const {
+    return is_linear() ? linear_->channels[channel].addend : offset_;
+  }
   /// Long sums leave no register for it.
   [[nodiscard]] bool wants_offset_register() const { return form_ != Form::wide_long; }
   [[nodiscard]] std::string_view store() const { return bits_ == 8 ? "strb" : "strh"; }
-  /// Adds a word with the shifts of up to four channels, or more words for more, and then their mantissas.
+  /// Adds a word with the shifts of up to four channels, or more words for more, if it has any; and then their
+  /// mantissas.
   void pack(Bytes& bytes, const Product& layer, int64_t first, int64_t count) const;
 
   /// Once for each channel.
@@ -42,11 +52,13 @@ class Epilogue {
     folded,      // both roundings and the zero point are one addend of the multiplication
     wide,        // TFLM's 16-bit mantissa, for sums that fit 32 bits all the same
     wide_long,
+    linear,
   };
 
   void write_doubled(Thumb2& a, const Reg& sum, const Scale& scale) const;
-  void write_clamp(Thumb2& a, const Reg& value) const;
+  void write_clamp(Thumb2& a, const Reg& value, int shift = 1) const;
 
+  std::shared_ptr<const LinearScale> linear_;
   Form form_ = Form::doubled;
   bool wide_ = false;
   bool negatives_ = false;  // they survive the clamp, so ties must go away from zero

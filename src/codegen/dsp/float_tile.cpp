@@ -17,7 +17,7 @@ class FloatTileWriter {
         layer_(layer),
         arithmetic_(layer, context),
         loop_(DepthLoop::of(tile.steps - 1, tile.count(layer) * tile.blocks(layer),
-                            8 * tile.channels * (tile.pixels + 1), context)) {}
+                            8 * tile.channels * (tile.pixels + 1), cycles_per_byte(tile), context)) {}
 
   [[nodiscard]] int64_t rounds() const { return loop_.rounds; }
   [[nodiscard]] const FloatArithmetic& arithmetic() const { return arithmetic_; }
@@ -131,9 +131,10 @@ std::optional<Tile> float_tile(const Product& layer, TileShape shape, const Cont
        {writer.rounds(), 4 * (layer.group_channels() - shape.channels), 4 * layer.output_stride}) {
     tile.header.word(field);
   }
-  tile.pack_block = [arithmetic = writer.arithmetic(), shape](Bytes& bytes, const Product& layer, int64_t first,
-                                                              const DepthOrder& order) {
-    arithmetic.pack(bytes, layer, first, shape.channels, order);
+  tile.pack_blocks = [arithmetic = writer.arithmetic(), shape](Bytes& bytes, const Product& layer,
+                                                               const std::vector<int64_t>& firsts,
+                                                               const DepthOrder& order) {
+    for (const int64_t first : firsts) arithmetic.pack(bytes, layer, first, shape.channels, order);
   };
   return tile;
 }

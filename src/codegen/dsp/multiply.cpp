@@ -46,12 +46,11 @@ int64_t Arithmetic::input_words(bool direct) const {
   return inputs == Inputs::biased || (direct && inputs == Inputs::widened) ? weights->parts / 2 : weights->parts;
 }
 
-void Arithmetic::pack_bias(Bytes& bytes, const Product& layer, int64_t channel, const DepthOrder& order) const {
-  int64_t bias = layer.biases[channel];
+void Arithmetic::pack_bias(Bytes& bytes, const Product& layer, int64_t channel, const DepthOrder& order,
+                           int64_t bias) const {
   for (int64_t place = 0; inputs == Inputs::biased && place < std::ssize(order); place += 2) {
-    bias -= 128 * weight_at(layer, channel, order, place);
+    bias -= (128 << weights->scale_bits) * weight_at(layer, channel, order, place);
   }
-  bias *= int64_t{1} << weights->scale_bits;
   bytes.word(bias);
   if (long_sums) bytes.word(bias >> 32);
 }
@@ -67,8 +66,10 @@ void Arithmetic::pack_weights(Bytes& bytes, const Product& layer, int64_t channe
   bytes.word(weights->pack(values));
 }
 
-Multiplication::Multiplication(Thumb2& a, const Arithmetic& arithmetic, int64_t pixels, int64_t channels)
-    : a_(a), arithmetic_(arithmetic), sums_(channels) {
+Multiplication::Multiplication(Thumb2& a, const Arithmetic& arithmetic, const TileShape& shape)
+    : a_(a), arithmetic_(arithmetic), shape_(shape), sums_(shape.channels) {
+  const int64_t pixels = shape.pixels;
+  const int64_t channels = shape.channels;
   // The operands get the low registers, whose loads are short.
   const int64_t words = arithmetic.long_sums ? 2 : 1;
   const Regs operands = a.take_many("", std::max<int64_t>(0, a.free_registers() - words * pixels * channels));
@@ -78,7 +79,9 @@ Multiplication::Multiplication(Thumb2& a, const Arithmetic& arithmetic, int64_t 
       sums_[channel].push_back({regs[words * pixel], arithmetic.long_sums ? regs[2 * pixel + 1] : Reg()});
     }
   }
-  const int64_t needed = (pixels > 1 ? pixels + channels : arithmetic.weights->parts + 1) + arithmetic.weights->spares;
+  const int64_t needed =
+      (shape.source != TileShape::Source::vector ? pixels + channels : arithmetic.weights->parts + 1) +
+      arithmetic.weights->spares;
   if (arithmetic.weights->mask != 0 && std::ssize(operands) > needed) mask_ = operands.back();
 }
 
@@ -108,9 +111,20 @@ void Multiplication::add_product(size_t channel, size_t pixel, int64_t part, con
 }
 
 void Multiplication::step(Cursor& weights, Cursor& inputs, bool settle, const std::function<void()>& loaded) {
-  sums_.front().size() > 1 ? step_pixels(weights, inputs, settle, loaded)
-                           : step_vector(weights, inputs, settle, loaded);
+  shape_.source != TileShape::Source::vector ? step_pixels(weights, inputs, settle, loaded)
+                                             : step_vector(weights, inputs, settle, loaded);
   unspread_ = false;
+}
+
+void Multiplication::load_inputs(Cursor& inputs, const Regs& xs, bool settle) {
+  if (shape_.source == TileShape::Source::patches) {
+    for (const Reg& x : xs) inputs.load(x, settle && &x == &xs.back());
+    return;
+  }
+  inputs.load(xs.front(), settle);
+  for (int64_t pixel = 1; pixel < shape_.pixels; ++pixel) {
+    inputs.load_further(xs[pixel], pixel * arithmetic_.bytes_of(shape_.apart));
+  }
 }
 
 void Multiplication::step_pixels(Cursor& weights, Cursor& inputs, bool settle, const std::function<void()>& loaded) {
@@ -120,10 +134,7 @@ void Multiplication::step_pixels(Cursor& weights, Cursor& inputs, bool settle, c
   const Regs xs = a_.take_many("", std::ssize(sums_.front()));
   for (const Reg& word : words) weights.load(word, settle && &word == &words.back());
   for (int64_t part = 0; part < loader.parts; ++part) {
-    const bool last_load = settle && (biased || part == loader.parts - 1);
-    for (size_t pixel = 0; pixel < xs.size() && (part == 0 || !biased); ++pixel) {
-      inputs.load(xs[pixel], last_load && pixel == xs.size() - 1);
-    }
+    if (part == 0 || !biased) load_inputs(inputs, xs, settle && (biased || part == loader.parts - 1));
     if (part == 0 && loaded) loaded();
     if (biased && part == 0) {
       for (size_t pixel = 0; pixel < xs.size(); ++pixel) {

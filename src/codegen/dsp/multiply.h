@@ -13,6 +13,21 @@ using DepthOrder = std::vector<int64_t>;
 /// The depth in its own order.
 DepthOrder plain_order(const Product& layer);
 
+struct TileShape {
+  /// Where the inputs are.
+  enum class Source : uint8_t {
+    vector,   // in the tensor
+    patches,  // gathered, with the pixels taking turns word by word
+    strip,    // gathered, with each pixel `apart` elements after the one before; their patches may overlap
+  };
+
+  Source source = Source::patches;
+  int64_t depth = 1;  // of a patch, with its gaps
+  int64_t apart = 0;
+  int64_t pixels = 1;
+  int64_t channels = 1;
+};
+
 struct Arithmetic {
   /// As FIRN_FORM in patches.c.h.
   enum class Inputs : uint8_t {
@@ -33,7 +48,11 @@ struct Arithmetic {
   /// The words that a step takes of one pixel, from a patch or straight from the input.
   [[nodiscard]] int64_t input_words(bool direct) const;
 
-  void pack_bias(Bytes& bytes, const Product& layer, int64_t channel, const DepthOrder& order) const;
+  /// Of gathered inputs.
+  [[nodiscard]] int64_t bytes_of(int64_t elements) const { return inputs == Inputs::biased ? elements : 2 * elements; }
+
+  /// `bias` has the sums' scale.
+  void pack_bias(Bytes& bytes, const Product& layer, int64_t channel, const DepthOrder& order, int64_t bias) const;
   void pack_weights(Bytes& bytes, const Product& layer, int64_t channel, const DepthOrder& order, int64_t step) const;
 };
 
@@ -45,8 +64,7 @@ struct Sum {
 /// The sums of some pixels and channels, and the code that adds to them.
 class Multiplication {
  public:
-  /// With one pixel the inputs are read straight from the tensor; with more, from interleaved patches.
-  Multiplication(Thumb2& a, const Arithmetic& arithmetic, int64_t pixels, int64_t channels);
+  Multiplication(Thumb2& a, const Arithmetic& arithmetic, const TileShape& shape);
 
   /// Loads each channel's bias. With `lazily`, the first step spreads them over the pixels at no cost.
   void start(Cursor& from, bool lazily, bool settle);
@@ -58,11 +76,13 @@ class Multiplication {
  private:
   void step_pixels(Cursor& weights, Cursor& inputs, bool settle, const std::function<void()>& loaded);
   void step_vector(Cursor& weights, Cursor& inputs, bool settle, const std::function<void()>& loaded);
+  void load_inputs(Cursor& inputs, const Regs& xs, bool settle);
   Regs unpack_vector(const Regs& words);
   void add_product(size_t channel, size_t pixel, int64_t part, const Reg& x, const Reg& w);
 
   Thumb2& a_;
   Arithmetic arithmetic_;
+  TileShape shape_;
   std::vector<std::vector<Sum>> sums_;
   Reg mask_;
   bool unspread_ = false;  // only the last pixel's sums have the biases yet

@@ -13,6 +13,11 @@ FIRN_INLINE uint32_t firn_load_word(const int8_t* from) {
   return word;
 }
 
+FIRN_INLINE void firn_put_half(int8_t* to, uint32_t value) {
+  const uint16_t half = (uint16_t)value;
+  memcpy(to, &half, 2);
+}
+
 /* Puts word `index` of a pixel's inputs into its patch. */
 FIRN_INLINE void firn_put_word(uint32_t* patch, int32_t index, uint32_t word, int32_t pixels, int form) {
   if (form == FIRN_WIDENED) {
