@@ -67,6 +67,7 @@ Program emit(const Graph& graph, const Options& options) {
     throw error("bad-option", "{0}.h would hide the C library's <{0}.h>", header).help("choose another --name");
   }
   Context context{.target = &options.target, .reserve_r9 = options.reserve_r9, .choose = options.choose};
+  context.rounds_floats = rounds_floats(graph);
   Program program = emit_with(graph, options, context);
   if (!options.flash_budget || program.flash_bytes <= *options.flash_budget) return program;
   // Short kernels are the next fastest, and plain C has the least code of all.

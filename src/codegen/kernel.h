@@ -29,12 +29,14 @@ struct Items {
 
 /// Each of the output's `rows` comes from a window over the `input_rows` of input 0, first to last. A call computes
 /// the rows from $first up to $end. $out0 points to row $first. Input row y starts at $in0 + (y % $ring) rows, since
-/// only $ring rows may be kept. With several `images`, there is a call for each.
+/// only $ring rows may be kept. With several `images`, there is a call for each. To enlarge an image, the window sees
+/// input row y at y * `spread`, and nothing between.
 struct Rows {
   int64_t rows = 1;
   int64_t input_rows = 1;
   ops::WindowAxis window;
   int64_t images = 1;
+  int64_t spread = 1;
 };
 
 /// Input 0 is `count` equal items. A call adds those from $first up to $end to sums in its scratch; $in0 points to

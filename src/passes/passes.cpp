@@ -39,6 +39,7 @@ Graph optimize(const Graph& graph, const Options& options) {
   // Before the layout changes, while all the parts of a function still have one shape.
   pipeline.run("recognize_gated_activations", recognize_gated_activations);
   pipeline.run("recognize_functions", recognize_functions);
+  pipeline.run("recognize_normalizations", recognize_normalizations);
 
   pipeline.run("sink_transposes", sink_transposes);
   // What stood on both sides of a transpose is adjacent now.

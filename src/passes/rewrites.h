@@ -12,6 +12,7 @@ Graph merge_movement(const Graph& graph);
 Graph canonicalize_arithmetic(const Graph& graph);
 Graph recognize_gated_activations(const Graph& graph);
 Graph recognize_functions(const Graph& graph);
+Graph recognize_normalizations(const Graph& graph);
 
 // layout/
 Graph make_io_channels_last(const Graph& graph);

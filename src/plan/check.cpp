@@ -111,9 +111,11 @@ class Checker {
       } else if (step.access != Access::window) {
         arena_.read(part(read.view, parts, first, end));
       } else {
-        const int64_t last = std::min((end - 1) * step.stride - step.pad + step.window_rows, step.input_rows);
-        for (int64_t row = std::max<int64_t>(first * step.stride - step.pad, 0); row < last; ++row) {
-          arena_.read(part(read.view, step.input_rows, row, row + 1));
+        const int64_t last =
+            std::min((end - 1) * step.stride - step.pad + step.window_rows, step.input_rows * step.spread);
+        for (int64_t at = std::max<int64_t>(first * step.stride - step.pad, 0); at < last; ++at) {
+          const int64_t row = at / step.spread;
+          if (at % step.spread == 0) arena_.read(part(read.view, step.input_rows, row, row + 1));
         }
       }
     }

@@ -50,6 +50,7 @@ struct Step {
   int64_t window_rows = 1;
   int64_t stride = 1;
   int64_t pad = 0;
+  int64_t spread = 1;  // the window sees input row y at y * spread
   /// While it writes item or row n, it may still read the inputs of n and of the `write_lead` - 1 before it.
   /// With 0, it has finished with those of n. Negative if the output must not overlap an input at all.
   int64_t write_lead = -1;
@@ -61,11 +62,15 @@ struct Step {
 
   /// The first input row that output row `row` or a later one reads.
   [[nodiscard]] int64_t first_input_row(int64_t row) const {
-    return row >= rows ? input_rows : std::clamp<int64_t>(row * stride - pad, 0, input_rows);
+    return row >= rows ? input_rows : input_rows_before(row * stride - pad);
   }
   /// The end of the input rows that the output rows before `end` read.
   [[nodiscard]] int64_t input_rows_end(int64_t end) const {
-    return std::clamp<int64_t>((end - 1) * stride - pad + window_rows, 0, input_rows);
+    return input_rows_before((end - 1) * stride - pad + window_rows);
+  }
+  [[nodiscard]] int64_t input_rows_before(int64_t position) const {
+    if (spread > 1) position = (position + spread - 1) / spread;
+    return std::clamp<int64_t>(position, 0, input_rows);
   }
 };
 

@@ -1,62 +1,15 @@
 // Every operator in generated C against the reference evaluator: integers byte for byte, floats within rounding.
-// FIRN_TEST_SEED in the environment chooses other cases.
 #include <gmock/gmock.h>
 
-#include <algorithm>
 #include <cmath>
-#include <cstdlib>
 
-#include "bench/emulator.h"
-#include "codegen/on_host.h"
 #include "ir/interpreter.h"
-#include "ir/print.h"
+#include "kernels/generated.h"
 #include "ops/build.h"
 #include "ops/random_operators.h"
 
 namespace firn::testing {
 namespace {
-
-uint32_t chosen_seed() {
-  const char* given = std::getenv("FIRN_TEST_SEED");
-  return given != nullptr ? 100 * std::stoul(given) : 0;
-}
-
-bool agree(const Tensor& got, const Tensor& expected) {
-  if (!expected.type().is_float()) return got.bytes() == expected.bytes();
-  return std::ranges::equal(got.data<float>(), expected.data<float>(),
-                            [](float a, float b) { return a == b || std::fabs(a - b) <= 1e-4F * (1 + std::fabs(b)); });
-}
-
-std::vector<Tensor> run_generated(const Graph& graph, const std::vector<Tensor>& sample,
-                                  const codegen::Options& options, const std::string& compiler = "") {
-  const codegen::Program program = codegen::emit(graph, options);
-  if (options.target.board.toolchain.empty()) return run_on_host(program, graph, {sample}).front();
-  const bench::Job job{.header = program.header,
-                       .source = program.source,
-                       .cpu = std::string(options.target.name),
-                       .compiler = compiler,
-                       .flags = {"-O2", "-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror"}};
-  const bench::Measurement measured = bench::run_on_emulator(job, graph, {sample});
-  EXPECT_LE(measured.stack_bytes, program.stack_bytes);
-  return measured.outputs.front();
-}
-
-void expect_generated_agrees(RandomGraph& random, const codegen::Options& options = {},
-                             const std::string& compiler = "") try {
-  const Graph graph = random.b.finish();
-  const std::vector<Tensor> got = run_generated(graph, random.sample(), options, compiler);
-  const std::vector<Tensor> expected = evaluate(graph, random.sample());
-  for (size_t k = 0; k < expected.size(); ++k) {
-    const Port& port = graph.outputs()[k];
-    const Node* node = port.value.producer();
-    EXPECT_TRUE(agree(got[k], expected[k]))
-        << port.name << ": "
-        << (node != nullptr ? node->op.attributes() + " on " + to_string(node->inputs[0].type()) : "")
-        << (expected.size() == 1 ? "\n" + to_string(graph) : "");
-  }
-} catch (const Diagnostic& problem) {
-  ADD_FAILURE() << problem.render();
-}
 
 void keep_every_operator(RandomGraph& random) {
   for (const OperatorCase& test : operator_cases()) {

@@ -8,22 +8,30 @@ namespace {
 struct Phase {
   int64_t y = 0;
   int64_t x = 0;
-  int64_t rows = 0;
   Kernel kernel;
 };
 
-/// The loops that call a phase's kernel for one row at a time.
-std::string phase_calls(const Product& layer, const Phase& phase, Module& module) {
-  const int64_t row = layer.output_width * layer.output_channels;
+/// Calls a phase's kernel if the output row `line` has pixels of it.
+std::string phase_call(const Product& layer, const Phase& phase, Module& module) {
+  const int64_t stride = layer.window.y.stride;
   const std::string call = with_placeholders(
       phase.kernel.define(module),
-      {{"in0", fmt::format("($in0 + image * {})", layer.input_height * layer.input_width * layer.input_channels)},
-       {"out0", fmt::format("($out0 + image * {} + line * {} + {})", layer.output_height * row,
-                            layer.window.y.stride * row, phase.y * row + phase.x * layer.output_channels)},
-       {"ring", layer.input_height},
-       {"first", "line"},
-       {"end", "(line + 1)"}});
-  return fmt::format("    for (int32_t line = 0; line < {}; ++line) {};\n", phase.rows, call);
+      {{"out0", fmt::format("($out0 + (line - $first) * {} + {})", layer.output_width * layer.output_channels,
+                            phase.x * layer.output_channels)},
+       {"first", fmt::format("(int32_t)((uint32_t)line / {})", stride)},
+       {"end", fmt::format("(int32_t)((uint32_t)line / {} + 1)", stride)}});
+  return fmt::format("    if ((uint32_t)line % {} == {}) {{ {}; }}\n", stride, phase.y, call);
+}
+
+/// A phase without taps has one of zeros, so the window is at least a stride long.
+Rows rows_of_phases(const Product& layer) {
+  const ops::WindowAxis& down = layer.window.y;
+  const int64_t size = std::max(down.size, down.stride);
+  return {layer.output_height,
+          layer.input_height,
+          {.size = size, .pad_before = size - 1 - down.pad_before},
+          layer.images,
+          down.stride};
 }
 
 }  // namespace
@@ -33,7 +41,7 @@ std::optional<Kernel> transposed_kernel(const Product& layer,
   // Each phase has biases and code of its own.
   constexpr int64_t kMostPhases = 64;
   if (layer.window.y.stride * layer.window.x.stride > kMostPhases) return std::nullopt;
-  Kernel whole{.stack_bytes = 0};
+  Kernel whole{.access = rows_of_phases(layer), .write_lead = 1, .stack_bytes = 0, .call_cycles = 30};
   std::vector<Phase> phases;
   for (int64_t y = 0; y < std::min(layer.window.y.stride, layer.output_height); ++y) {
     for (int64_t x = 0; x < std::min(layer.window.x.stride, layer.output_width); ++x) {
@@ -45,12 +53,12 @@ std::optional<Kernel> transposed_kernel(const Product& layer,
       whole.overread_bytes = std::max(whole.overread_bytes, kernel->overread_bytes);
       whole.stack_bytes = std::max(whole.stack_bytes, kernel->stack_bytes);
       whole.cycles += layer.images * (kernel->cycles + part.output_height * kernel->call_cycles);
-      phases.push_back({y, x, part.output_height, *kernel});
+      phases.push_back({y, x, *kernel});
     }
   }
   whole.define = [layer, phases](Module& module) {
-    std::string text = fmt::format("for (int32_t image = 0; image < {}; ++image) {{\n", layer.images);
-    for (const Phase& phase : phases) text += phase_calls(layer, phase, module);
+    std::string text = "for (int32_t line = $first; line < $end; ++line) {\n";
+    for (const Phase& phase : phases) text += phase_call(layer, phase, module);
     return text + "  }";
   };
   return whole;

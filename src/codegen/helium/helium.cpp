@@ -9,7 +9,7 @@ namespace firn::codegen::helium {
 const Family& family() {
   static const Family family{
       .generators = {one_offer<select_conv>, one_offer<select_dense>, one_offer<select_depthwise>},
-      .selectors = {select_arithmetic, select_pool, select_global_pool, select_table},
+      .selectors = {select_arithmetic, select_table},
       .needs = "defined(__ARM_FEATURE_MVE)"};
   return family;
 }

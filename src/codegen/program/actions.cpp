@@ -1,12 +1,15 @@
 #include "codegen/program/actions.h"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "codegen/program/input_rows.h"
 #include "codegen/program/order.h"
 #include "codegen/program/step.h"
 #include "ir/loop.h"
 #include "ops/movement.h"
+#include "ops/relabel.h"
 #include "ops/ring.h"
 #include "support/text.h"
 
@@ -15,7 +18,7 @@ namespace {
 
 /// The offset in elements at which the node's result lies in its input, if it is one unbroken run of it.
 std::optional<int64_t> offset_as_view(const Node& node) {
-  if (node.op.as<ops::Reshape>() != nullptr) return 0;
+  if (node.op.as<ops::Reshape>() != nullptr || node.op.as<ops::Relabel>() != nullptr) return 0;
   const auto* slice = node.op.as<ops::Slice>();
   if (slice == nullptr) return std::nullopt;
   const Shape& shape = node.inputs[0].shape();
@@ -71,6 +74,7 @@ class ActionMaker {
       buffer_of(states.back()) = {states.back().view.bytes, true, true};
       result_.states.push_back(states.back().view);
       next_states.push_back(state.next);
+      scope.replaceable.insert(state.current.id());
     }
     add_nodes(scope);
     for (const Port& output : graph.outputs()) {
@@ -99,8 +103,24 @@ class ActionMaker {
       return operands;
     }
 
+    /// Whether no kernel after `node` needs `value`, and `node` reads no mere part of it.
+    [[nodiscard]] bool ends_with(const Node& node, Value value) const {
+      return !graph.is_result(value) && std::ranges::all_of(graph.readers(value), [&](const Node* reader) {
+        if (!offset_as_view(*reader)) return reader == &node || done.contains(reader);
+        return reader->output().type().count() == value.type().count() && ends_with(node, reader->output());
+      });
+    }
+
+    /// Gives `next` the buffer of `old`, which is no longer needed, if that is a state's or a carried value's.
+    void hand_over(Value old, Value next) {
+      if (!places[next.id()] && replaceable.erase(old.id()) > 0) places[next.id()] = find(old);
+    }
+
     const Graph& graph;
     std::vector<std::optional<Operand>> places;
+    std::set<const Node*> done;
+    std::set<size_t> replaceable;        // states and carried values, whose buffers get new values at the end, by id
+    std::map<size_t, Value> successors;  // in a loop's body: the carried value that a result replaces, by its id
   };
 
   plan::Buffer& buffer_of(const Operand& operand) { return result_.problem.buffers[operand.view.buffer]; }
@@ -186,6 +206,21 @@ class ActionMaker {
     return *place;
   }
 
+  static void place_on_carried_values(Scope& scope, const Node& node) {
+    for (const Value output : node.outputs) {
+      const auto old = scope.successors.find(output.id());
+      if (old != scope.successors.end() && scope.ends_with(node, old->second)) scope.hand_over(old->second, output);
+    }
+  }
+
+  /// The planner sees the last slice, after which a kernel that reads too far needs room.
+  static Operand slice_at(const Operand& scanned, const std::string& counter, int64_t steps) {
+    const int64_t bytes = scanned.view.bytes / steps;
+    Operand slice = part_of(scanned, (steps - 1) * bytes, bytes);
+    slice.advance += fmt::format(" + ({} - {}) * {}", counter, steps - 1, bytes);
+    return slice;
+  }
+
   void add_nodes(Scope& scope) {
     place_joined_parts(scope);
     for (const Node* node : order_nodes(scope.graph)) {
@@ -204,14 +239,16 @@ class ActionMaker {
       } else {
         add_kernel(scope, *node);
       }
+      scope.done.insert(node);
     }
   }
 
   void add_kernel(Scope& scope, const Node& node) {
     if (node.op.as<ops::RingPush>() != nullptr) scope.places[node.output().id()] = scope.find(node.inputs[0]);
+    std::optional<Kernel> kernel = select_kernel(node, context_);
+    if (kernel && kernel->updates_in_place) place_on_carried_values(scope, node);
     std::vector<Operand> outputs;
     for (const Value output : node.outputs) outputs.push_back(output_place(scope, node, output));
-    std::optional<Kernel> kernel = select_kernel(node, context_);
     if (!kernel) {
       missing_.push_back(&node);
       return;
@@ -227,6 +264,9 @@ class ActionMaker {
     const Values parameters = values_of(loop.body.inputs());
     const Values results = values_of(loop.body.outputs());
     std::vector<Operand> inputs = outer.find(node.inputs);
+    for (size_t i = 0; i < loop.carried; ++i) {
+      if (outer.graph.sole_reader(node.inputs[i]) == &node) outer.hand_over(node.inputs[i], node.outputs[i]);
+    }
     std::vector<Operand> outputs;
     for (const Value output : node.outputs) outputs.push_back(output_place(outer, node, output));
     const std::vector<Operand> carried(outputs.begin(), outputs.begin() + loop.carried);
@@ -235,12 +275,18 @@ class ActionMaker {
     Scope body(loop.body);
     for (size_t i = 0; i < inputs.size(); ++i) {
       const bool is_scanned = i >= loop.carried && i < loop.carried + loop.scanned;
-      if (i < loop.carried) copy(carried[i], inputs[i], &node);
-      if (i >= loop.carried && !is_scanned && inputs[i].constant)
-        inputs[i] = copy_of(inputs[i], node.origin.name(), &node);
-      body.places[parameters[i].id()] = i < loop.carried ? carried[i]
-                                        : is_scanned     ? new_operand(parameters[i].type(), node.origin.name())
-                                                         : inputs[i];
+      std::optional<Operand>& place = body.places[parameters[i].id()];
+      if (i < loop.carried) {
+        copy(place.emplace(carried[i]), inputs[i], &node);
+        body.replaceable.insert(parameters[i].id());
+        body.successors.emplace(results[i].id(), parameters[i]);
+      } else if (!is_scanned) {
+        if (inputs[i].constant) inputs[i] = copy_of(inputs[i], node.origin.name(), &node);
+        place = inputs[i];
+      } else {
+        place = inputs[i].constant ? new_operand(parameters[i].type(), node.origin.name())
+                                   : slice_at(inputs[i], counter, loop.steps);
+      }
     }
     const std::string opening =
         loop.reverse ? fmt::format("for (int32_t {0} = {1}; {0} >= 0; --{0}) {{", counter, loop.steps - 1)
@@ -251,7 +297,7 @@ class ActionMaker {
          .node = &node});
     repeats_ *= loop.steps;
     for (size_t i = loop.carried; i < loop.carried + loop.scanned; ++i) {
-      copy(body.find(parameters[i]), inputs[i], &node, "", at_step(parameters[i]));
+      if (inputs[i].constant) copy(body.find(parameters[i]), inputs[i], &node, "", at_step(parameters[i]));
     }
     add_nodes(body);
     for (size_t i = loop.carried; i < results.size(); ++i)

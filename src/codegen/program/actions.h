@@ -16,7 +16,8 @@ struct Operand {
   DType dtype = DType::f32;
   plan::View view;
   std::optional<Tensor> constant;
-  int64_t rows = 1;  // that its producer writes it in
+  int64_t rows = 1;     // that its producer writes it in
+  std::string advance;  // C that moves its address with the steps of loops, within its buffer
 };
 
 struct Action {

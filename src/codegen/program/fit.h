@@ -8,4 +8,7 @@ namespace firn::codegen {
 /// keep few steps in memory, and elementwise neighbours are fused.
 Graph fit_to_kernels(const Graph& graph, const Context& context);
 
+/// For Context::rounds_floats.
+bool rounds_floats(const Graph& graph);
+
 }  // namespace firn::codegen

@@ -11,6 +11,7 @@
 #include "ir/rewrite.h"
 #include "ops/composite/fused.h"
 #include "ops/reduce.h"
+#include "ops/relabel.h"
 
 namespace firn::codegen {
 namespace {
@@ -57,6 +58,7 @@ class RowFuser {
   using Nodes = std::vector<const Node*>;
 
   static bool only_moves(const Node& node) {
+    if (node.op.as<ops::Relabel>() != nullptr) return true;
     return node.op.traits().grid == Grid::picked && node.inputs.size() == 1 && node.op.as<ops::Reduce>() == nullptr;
   }
 
@@ -125,8 +127,9 @@ class RowFuser {
 
   static int64_t full_input_bytes_of(const Node& node) {
     int64_t bytes = 0;
-    for (const Value input : node.inputs)
-      bytes += input.type().count() == node.output().type().count() ? input.type().bytes() : 0;
+    for (const Value input : node.inputs) {
+      if (input.type().count() == node.output().type().count()) bytes += input.type().bytes();
+    }
     return bytes;
   }
 
@@ -134,16 +137,15 @@ class RowFuser {
     if (taken_.contains(&last) || last.outputs.size() != 1 || only_moves(last)) return;
     Nodes members = grow(last);
     // A reshape alone is a view already.
-    if (std::ranges::count_if(members, [](const Node* node) { return node->op.traits().reach != Reach::whole; }) < 2)
-      return;
+    const auto does_work = [](const Node* node) { return node->op.traits().reach != Reach::whole; };
+    if (std::ranges::count_if(members, does_work) < 2) return;
     Values results = {last.output()};
     Origin origin = last.origin;
     int64_t apart = 0;
     for (const Node* node : members) {
       if (node != &last && is_read_outside(*node, members)) results.push_back(node->output());
       origin.merge(node->origin);
-      const std::optional<Kernel> kernel =
-          node->op.traits().reach != Reach::whole ? select_kernel(*node, context_) : std::nullopt;
+      const std::optional<Kernel> kernel = does_work(node) ? select_kernel(*node, context_) : std::nullopt;
       apart += kernel ? kernel->cycles + kernel->call_cycles : 0;
     }
     std::ranges::reverse(members);

@@ -147,7 +147,7 @@ class InvokeWriter {
       advance =
           " + " + scaled(ring > 0 ? fmt::format("(uint32_t)row % {}", ring) : "row", operand.view.bytes / step.rows);
     }
-    return pointer(operand, is_input, advance);
+    return pointer(operand, is_input, operand.advance + advance);
   }
 
   [[nodiscard]] int64_t ring_rows(const Operand& operand) const {

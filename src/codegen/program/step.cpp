@@ -37,6 +37,7 @@ void describe_access(const Action& action, plan::Step& step) {
     step.window_rows = rows->window.extent();
     step.stride = rows->window.stride;
     step.pad = rows->window.pad_before;
+    step.spread = rows->spread;
     const Type& output = action.node->output().type();
     step.row_pixels = std::max<int64_t>(1, output.count() / output.shape.back() / step.rows);
   }

@@ -72,8 +72,7 @@ std::optional<Affine> affine_chain(const Graph& graph, Value value) {
 }
 
 bool is_float_layer(const Node& node) {
-  return is_any<ops::Conv, ops::DepthwiseConv, ops::TransposeConv, ops::Dense>(node.op) &&
-         node.output().type().is_float() && node.inputs[1].type().count() > 0;
+  return node.op.traits().weighted && node.output().type().is_float() && node.inputs[1].type().count() > 0;
 }
 
 bool owns_weights(const Graph& graph, const Node& layer) { return graph.readers(layer.inputs[1]).size() == 1; }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ops/product.h"
 #include "passes/fold/affine.h"
 #include "passes/match.h"
 #include "passes/rewrites.h"
@@ -34,16 +35,6 @@ bool centres_distant_input(const Affine& affine) {
   return source.producer() == nullptr && is_scaled && affine.largest_shift() > kMostDeviations;
 }
 
-bool sees_every_tap(const Node& layer) {
-  const ops::Window* window = layer.op.part<ops::Window>();
-  if (window == nullptr) return is_any<ops::Dense>(layer.op);
-  const auto inside = [&](const ops::WindowAxis& along, int64_t axis) {
-    return along.pad_before == 0 &&
-           along.input_index(layer.output().size(axis) - 1, along.size - 1) < layer.inputs[0].size(axis);
-  };
-  return inside(window->y, 1) && inside(window->x, 2);
-}
-
 /// The affine chain that only `layer` reads, also through a reshape that keeps the channels in step.
 std::optional<Affine> affine_before(const Graph& graph, const Node& layer) {
   Value x = layer.inputs[0];
@@ -54,34 +45,27 @@ std::optional<Affine> affine_before(const Graph& graph, const Node& layer) {
   return affine;
 }
 
-/// The output channel and the input channel of a layer's weight.
-std::pair<int64_t, int64_t> channels_of_weight(const Node& layer, bool depthwise, int64_t groups, int64_t index) {
-  const Shape& shape = layer.inputs[1].shape();
-  const int64_t column = index % shape.back();
-  if (depthwise) return {column, column / (shape.back() / layer.inputs[0].shape().back())};
-  const int64_t output = index / (layer.inputs[1].constant()->count() / shape.front());
-  return {output, output / (shape.front() / groups) * shape.back() + column};
-}
-
 Replacement fold_into_next(Rewriter& rewriter, const Node& layer) {
   if (!is_float_layer(layer) || !layer.inputs[1].quant().empty()) return std::nullopt;
   const std::optional<Affine> affine = affine_before(rewriter.source(), layer);
   if (!affine || !owns_weights(rewriter.source(), layer)) return std::nullopt;
-  if (affine->largest_shift() > kLargestMovableShift || (affine->has_shift() && !sees_every_tap(layer)))
-    return std::nullopt;
-  if (centres_distant_input(*affine)) return std::nullopt;
-  const bool depthwise = is_any<ops::DepthwiseConv>(layer.op);
-  if (!depthwise && !scales_are_alike(*affine)) return std::nullopt;
+  const std::optional<ops::Product> product = ops::Product::of(layer);
+  if (!product || affine->largest_shift() > kLargestMovableShift || centres_distant_input(*affine)) return std::nullopt;
+  const bool sees_every_tap = product->form != ops::Product::Form::transposed && !product->is_padded();
+  if (affine->has_shift() && !sees_every_tap) return std::nullopt;
+  if (product->form != ops::Product::Form::depthwise && !scales_are_alike(*affine)) return std::nullopt;
 
-  const auto* conv = layer.op.as<ops::Conv>();
-  Tensor weights = *layer.inputs[1].constant();
-  const std::span<const float> old_bias = layer.inputs[2].constant()->data<float>();
+  Tensor weights = product->weights;
+  const std::span<float> data = weights.mutable_data<float>();
+  const std::span<const float> old_bias = product->bias.data<float>();
   std::vector<double> sums(old_bias.begin(), old_bias.end());
-  int64_t index = 0;
-  for (float& weight : weights.mutable_data<float>()) {
-    const auto [output, input] = channels_of_weight(layer, depthwise, conv != nullptr ? conv->groups : 1, index++);
-    sums[output] += weight * affine->shift(input);
-    weight = static_cast<float>(weight * affine->scale(input));
+  for (int64_t output = 0; output < product->output_channels; ++output) {
+    for (int64_t index = 0; index < product->depth(); ++index) {
+      float& weight = data[product->weight_index(output, index)];
+      const int64_t input = product->input_channel(output, index);
+      sums[output] += weight * affine->shift(input);
+      weight = static_cast<float>(weight * affine->scale(input));
+    }
   }
   const Tensor bias = Tensor::from_floats(layer.inputs[2].shape(), {sums.begin(), sums.end()});
   if (!all_finite(weights) || !all_finite(bias)) return std::nullopt;

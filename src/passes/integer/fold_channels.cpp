@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "passes/disjoint_sets.h"
-#include "passes/integer/integer_layer.h"
+#include "passes/integer/bounded_product.h"
 #include "passes/match.h"
 #include "passes/rewrites.h"
 
@@ -80,7 +80,7 @@ class ChannelFolder {
     Source source = Source::opaque;
     ChannelRanges ranges;  // empty unless int8; after a flattening reshape, those of the image
     std::vector<bool> needed;
-    std::optional<IntegerLayer> layer;
+    std::optional<BoundedProduct> layer;
   };
 
   Channels& of(Value value) { return values_[value.id()]; }
@@ -93,10 +93,14 @@ class ChannelFolder {
     if (node.inputs.empty() || node.outputs.size() != 1 || of(node.output()).ranges.empty()) return;
     const Value input = node.inputs[0];
     Channels& result = of(node.output());
-    if (is_foldable_layer(node)) {
+    // Weights that layers share must stay shared.
+    if (node.op.traits().weighted && graph_.readers(node.inputs[1]).size() == 1 && !of(input).ranges.empty()) {
+      result.layer = BoundedProduct::of(node, of(input).ranges);
+    }
+    if (result.layer) {
       result.source = Source::layer;
-      result.ranges = result.layer.emplace(node, of(input).ranges).outputs();
-      if (is_any<ops::DepthwiseConv>(node.op)) groups_.join(input.id(), node.output().id());
+      result.ranges = result.layer->outputs();
+      if (result.layer->is_depthwise()) groups_.join(input.id(), node.output().id());
     } else if (is_any<ops::Reshape>(node.op) && !of(input).ranges.empty() &&
                node.output().size(-1) % std::ssize(of(input).ranges) == 0 && keeps_period(node)) {
       result.source = Source::reshape;
@@ -116,12 +120,6 @@ class ChannelFolder {
     const Node* reader = graph_.sole_reader(reshape.output());
     return reshape.output().size(-1) == reshape.inputs[0].size(-1) ||
            (reader != nullptr && is_any<ops::Dense>(reader->op));
-  }
-
-  /// Weights that layers share must stay shared.
-  bool is_foldable_layer(const Node& node) {
-    return IntegerLayer::accepts(node) && graph_.readers(node.inputs[1]).size() == 1 &&
-           !of(node.inputs[0]).ranges.empty() && (is_any<ops::Dense>(node.op) || has_whole_channels(node.inputs[0]));
   }
 
   bool is_channelwise(const Node& node) {

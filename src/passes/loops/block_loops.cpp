@@ -26,8 +26,8 @@ const Node* widening_layer(const Graph& graph, Value scanned) {
 
 int64_t steps_per_block(int64_t steps, int64_t step_bytes) {
   constexpr int64_t kMostSteps = 6;
-  constexpr int64_t kBlockBytes = 2048;
-  int64_t block = std::clamp<int64_t>(kBlockBytes / step_bytes, 1, kMostSteps);
+  constexpr int64_t kBlockBytes = 1024;
+  int64_t block = std::clamp<int64_t>(kBlockBytes / step_bytes, 2, kMostSteps);
   while (steps % block != 0) --block;
   return block;
 }

@@ -3,6 +3,7 @@
 //     slice(slice(x)), pad(pad(x)), reshape(reshape(x)), transpose(transpose(x)), concat(concat(x, y), z) -> one
 //     slice(concat(x, y)) -> slice(x)            concat(x[:k], x[k:]) -> x
 //     broadcast(x) + y -> x + y                  transpose(dequantize(x)) -> dequantize(transpose(x))
+//     transpose(x @ transpose(y)) -> y @ transpose(x)
 #include <algorithm>
 
 #include "passes/match.h"
@@ -122,12 +123,31 @@ Value merged_rearrangement(Rewriter& rewriter, const Node& node) {
   return b.add_like(*x.producer(), {moved}).front();
 }
 
+/// Keras's attention multiplies the keys by the queries, and turns the scores round.
+Value swapped_product(Rewriter& rewriter, const Node& node) {
+  const auto* transpose = node.op.as<ops::Transpose>();
+  const Value product = rewriter[node.inputs[0]];
+  const auto* matmul = product.made_by<ops::MatMul>();
+  if (transpose == nullptr || matmul == nullptr || rewriter.source().sole_reader(node.inputs[0]) == nullptr) return {};
+  Axes swap = first_indices(product.rank());
+  std::swap(swap[swap.size() - 1], swap[swap.size() - 2]);
+  const Values& factors = product.producer()->inputs;
+  if (transpose->permutation != swap || (!matmul->transpose_b && factors[1].made_by<ops::Transpose>() == nullptr)) {
+    return {};
+  }
+  Builder& b = rewriter.builder();
+  b.set_origin(product.producer()->origin);
+  const Value left = matmul->transpose_b ? factors[1] : ops::move_axis(b, factors[1], -1, -2);
+  return b.add_like(*product.producer(), ops::MatMul{.transpose_b = true}, {left, factors[0]}).front();
+}
+
 Value merged_movement(Rewriter& rewriter, const Node& node) {
   Builder& b = rewriter.builder();
   if (node.output().quant().per_axis()) return {};
   if (const auto* slice = node.op.as<ops::Slice>()) return merged_slice(b, rewriter[node.inputs[0]], *slice);
   if (const auto* pad = node.op.as<ops::Pad>()) return merged_pad(b, rewriter[node.inputs[0]], *pad);
   if (const auto* concat = node.op.as<ops::Concat>()) return merged_concat(rewriter, node, *concat);
+  if (const Value product = node.inputs.size() == 1 ? swapped_product(rewriter, node) : Value()) return product;
   if (is_any<ops::Reshape, ops::Transpose>(node.op)) return merged_rearrangement(rewriter, node);
   if (has_reach(node.op, Reach::broadcast)) return without_broadcasts(b, node, rewriter[node.inputs]);
   return {};

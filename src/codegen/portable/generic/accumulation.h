@@ -20,5 +20,10 @@ Accumulation accumulation_of(ops::Reduce::Kind kind, DType dtype, int64_t count,
                              std::string_view x = "x");
 /// For a Reduce, with these names for the two variables.
 Accumulation reduction_of(const Node& node, std::string_view sum = "sum", std::string_view x = "x");
+/// For a Pool, whose window has `cells` in the image.
+Accumulation pooling_of(const Node& node, const std::string& cells);
+
+/// For a node that combines along its input's leading axes.
+Kernel fold_kernel(const Node& node, const Accumulation& accumulation, const Context& context);
 
 }  // namespace firn::codegen

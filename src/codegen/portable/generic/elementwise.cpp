@@ -102,7 +102,7 @@ std::optional<Kernel> select_zip(const Node& node, const Context& context) {
       .define = [=, dtype = result.dtype](Module& module) { return define_zip(zip, walk, dtype, count, module); },
       .stack_bytes = 80 + 4 * walk.depth + zip.formula.stack_bytes(),
       .can_fail = zip.checks_divisor,
-      .cycles = result.count() * (7 + zip.formula.cycles_on(context)) + 25 * rows};
+      .cycles = result.count() * (9 + zip.formula.cycles_on(context)) + 25 * rows};
   if (!whole) {
     kernel.access = items;
     kernel.write_lead = in_step ? 0 : 1;

@@ -8,20 +8,27 @@
 #define FIRN_START 0
 #define FIRN_COMBINE(sum, x) sum + x
 #define FIRN_FINISH(sum) sum
+#define FIRN_WIDTH 8 /* of an item */
+#define FIRN_BLOCK 4 /* sums at a time; it divides the width */
+#define FIRN_COUNT 16
 
-FIRN_KERNEL void FIRN_SELF(const FIRN_IN* input, FIRN_OUT* output, void* scratch, int32_t width, int32_t first,
-                           int32_t end, int32_t count) {
-  for (int32_t c = 0; c < width; ++c) {
-    FIRN_SUM* saved = (FIRN_SUM*)scratch + c;
-    FIRN_SUM sum = first > 0 ? *saved : FIRN_START;
-    for (int32_t i = 0; i < end - first; ++i) {
-      const FIRN_IN x = input[i * width + c];
-      sum = FIRN_COMBINE(sum, x);
+FIRN_KERNEL void FIRN_SELF(const FIRN_IN* input, FIRN_OUT* output, FIRN_SUM* saved, int32_t first, int32_t end) {
+  const int32_t size = (end - first) * FIRN_WIDTH;
+  for (int32_t c = 0; first == 0 && c < FIRN_WIDTH; ++c) ((volatile FIRN_SUM*)saved)[c] = FIRN_START;
+  for (int32_t c = 0; c < FIRN_WIDTH; c += FIRN_BLOCK) {
+    FIRN_SUM sums[FIRN_BLOCK];
+    FIRN_UNROLL(4)
+    for (int32_t i = 0; i < FIRN_BLOCK; ++i) sums[i] = saved[c + i];
+    for (int32_t at = 0; at != size; at += FIRN_WIDTH) {
+      const FIRN_IN* const item = input + c + at;
+      FIRN_UNROLL(4)
+      for (int32_t i = 0; i < FIRN_BLOCK; ++i) sums[i] = FIRN_COMBINE(sums[i], item[i]);
     }
-    if (end < count) {
-      *saved = sum;
-    } else {
-      output[c] = (FIRN_OUT)(FIRN_FINISH(sum));
-    }
+    FIRN_UNROLL(4)
+    for (int32_t i = 0; i < FIRN_BLOCK; ++i) saved[c + i] = sums[i];
+  }
+  for (int32_t c = 0; end == FIRN_COUNT && c < FIRN_WIDTH; ++c) {
+    const FIRN_SUM sum = saved[c];
+    output[c] = (FIRN_OUT)(FIRN_FINISH(sum));
   }
 }

@@ -11,7 +11,7 @@ const Family& generic_family() {
       .generators = {generic_products},
       .selectors = {select_rows, select_top_k, select_svdf_memory, select_zip, select_strided_copy, select_concat,
                     select_pad, select_gather, select_resize, select_reduce, select_arg_reduce, select_cumsum,
-                    select_softmax, select_l2_normalize, select_generic_transposed, select_generic_pool, select_matmul,
+                    select_softmax, select_l2_normalize, select_generic_transposed, select_pool, select_matmul,
                     select_ring}};
   return family;
 }

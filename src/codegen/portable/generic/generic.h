@@ -23,7 +23,7 @@ std::optional<Kernel> select_l2_normalize(const Node& node, const Context& conte
 
 std::vector<Kernel> generic_products(const Product& layer, const Context& context);
 std::optional<Kernel> select_generic_transposed(const Node& node, const Context& context);
-std::optional<Kernel> select_generic_pool(const Node& node, const Context& context);
+std::optional<Kernel> select_pool(const Node& node, const Context& context);
 std::optional<Kernel> select_matmul(const Node& node, const Context& context);
 
 }  // namespace firn::codegen

@@ -7,7 +7,6 @@
 #include "ops/movement.h"
 #include "ops/sampling.h"
 #include "ops/stored.h"
-#include "support/text.h"
 
 namespace firn::codegen {
 namespace {
@@ -58,22 +57,22 @@ struct ResizeTables {
   std::vector<int64_t> layout;
   std::vector<int64_t> sources;
   Tensor fractions;
+  int64_t repeats = 0;  // of each row, if that is all that happens to rows; the tables are then for one
 };
 
 ResizeTables nearest_tables(const ops::Resize& op, const Shape& in) {
-  ResizeTables tables{in[0], {in[1], in[2], op.height, op.width, in[3]}, ops::nearest_samples(op, in[1], op.height)};
-  // If every row is simply repeated, each is an item.
+  ResizeTables tables{in[0], {in[1], in[2], op.height, op.width}, ops::nearest_samples(op, in[1], op.height)};
   const int64_t repeats = op.height / in[1];
   bool repeated = op.height % in[1] == 0;
   for (int64_t y = 0; repeated && y < op.height; ++y) repeated = tables.sources[y] == y / repeats;
-  if (repeated) tables = {in[0] * in[1], {1, in[2], repeats, op.width, in[3]}, std::vector<int64_t>(repeats)};
+  if (repeated) tables = {in[0], {1, in[2], 1, op.width}, {0}, {}, repeats};
   for (const int64_t column : ops::nearest_samples(op, in[2], op.width)) tables.sources.push_back(column);
   return tables;
 }
 
 ResizeTables bilinear_tables(const ops::Resize& op, const Type& input) {
   const Shape& in = input.shape;
-  ResizeTables tables{in[0], {in[1], in[2], op.height, op.width, in[3]}};
+  ResizeTables tables{in[0], {in[1], in[2], op.height, op.width}};
   const auto fractions_of = [&](auto samples_of) {
     auto samples = samples_of(op, in[1], op.height);
     for (const auto& sample : samples_of(op, in[2], op.width)) samples.push_back(sample);
@@ -103,47 +102,55 @@ std::optional<Kernel> select_strided_copy(const Node& node, const Context& /*con
   const ops::LoopNest item = ops::merge_axes({result.shape.begin() + leading, result.shape.end()},
                                              {{view->strides.begin() + leading, view->strides.end()}});
   const Walk walk = make_walk(item, {input_count / items});
-  const bool runs = walk.steps[0] == 1 && walk.length() * size_of(result.dtype) >= 16;
+  const bool runs = walk.steps[0] == 1 && walk.length() * size_of(result.dtype) >= 4;
   const auto define = [&node, walk, runs, offset = view->offset](Module& module) {
     Bindings macros = element_macro(node);
-    macros.insert(macros.end(), {{"FIRN_RUNS", runs ? 1 : 0}, {"FIRN_DEPTH", walk.depth}});
+    macros.insert(macros.end(), {{"FIRN_LENGTH", walk.length()},
+                                 {"FIRN_STEP", fmt::format("({})", walk.steps[0])},
+                                 {"FIRN_RUNS", runs ? 1 : 0},
+                                 {"FIRN_DEPTH", walk.depth}});
     const std::string function = module.function("portable/generic/copy.c", macros, 100);
-    return fmt::format("{}({}, $in0 + {}, $out0, $count, {})", function, module.array(DType::i32, walk.table), offset,
-                       walk.steps[0]);
+    return fmt::format("{}({}, $in0 + {}, $out0, $count)", function, module.array(DType::i32, walk.table), offset);
   };
   return Kernel{.name = "strided copy",
                 .define = define,
                 .access = Items{items},
                 .write_lead = 1,
                 .stack_bytes = 96 + 4 * walk.depth,
-                .cycles = (runs ? result.bytes() : 7 * result.count()) + 30 * items * walk.rows()};
+                .cycles = (runs ? result.bytes() * 3 / 4 : 4 * result.count()) + 22 * items * walk.rows()};
 }
 
 std::optional<Kernel> select_concat(const Node& node, const Context& /*context*/) {
   const auto* op = node.op.as<ops::Concat>();
   if (op == nullptr) return std::nullopt;
   Items items{count_before(node.output().shape(), op->axis), {}};
-  std::vector<int64_t> sizes;
-  std::vector<std::string> pointers;
+  const DType dtype = node.output().dtype();
+  std::string parameters;
+  std::string arguments;
+  std::string copies;
   for (size_t i = 0; i < node.inputs.size(); ++i) {
     if (node.inputs[i].type().count() == 0) continue;
+    const int64_t size = node.inputs[i].type().count() / items.count;
     items.streamed.push_back(i);
-    sizes.push_back(node.inputs[i].type().count() / items.count);
-    pointers.push_back(fmt::format("$in{}", i));
+    parameters += fmt::format("const {} *in{}, ", c_type(dtype), i);
+    arguments += fmt::format("$in{}, ", i);
+    copies += fmt::format("    firn_copy_run(out, in{0}, {1});\n    in{0} += {2}, out += {2};\n", i,
+                          size * size_of(dtype), size);
   }
-  sizes.push_back(-1);
-  const auto define = [&node, sizes, pointers](Module& module) {
-    const std::string function = module.function("portable/generic/concat.c", element_macro(node), 80);
-    // In a block of its own, so that the lists of several calls share their place on the stack.
-    return fmt::format("do {{ const {} *const parts[] = {{{}}}; {}({}, parts, $out0, $count); }} while (0)",
-                       c_type(node.output().dtype()), join(pointers), function, module.array(DType::i32, sizes));
+  const int64_t parts = std::ssize(items.streamed);
+  const std::string text = fmt::format("({}{} *out, int32_t count) {{\n  for (; count > 0; --count) {{\n{}  }}\n}}\n",
+                                       parameters, c_type(dtype), copies);
+  const auto define = [text, arguments, parts](Module& module) {
+    module.include("portable/generic/runs.c.h");
+    return fmt::format("{}({}$out0, $count)", module.generated("concat", text, 20 + 40 * parts), arguments);
   };
   return Kernel{.name = "concat",
                 .define = define,
                 .access = items,
                 .write_lead = 1,
-                .stack_bytes = 96 + 4 * std::ssize(pointers),
-                .cycles = node.output().type().bytes() + 35 * items.count * std::ssize(pointers)};
+                .stack_bytes = 96 + 12 * parts,
+                .cycles = node.output().type().bytes() * 3 / 4 + 6 * items.count * parts,
+                .call_cycles = 40};
 }
 
 std::optional<Kernel> select_pad(const Node& node, const Context& /*context*/) {
@@ -210,23 +217,35 @@ std::optional<Kernel> select_resize(const Node& node, const Context& context) {
     macros.insert(macros.end(), {{"FIRN_KIND", nearest                           ? 0
                                                : node.output().type().is_float() ? 1
                                                                                  : 2},
+                                 {"FIRN_CHANNELS", node.output().size(3)},
                                  {"FIRN_INDEX", c_type(index)},
                                  {"FIRN_FRACTION", c_type(tables.fractions.dtype())}});
     std::string call = module.function("portable/generic/resize.c", macros, nearest ? 150 : 380);
     call += "(" + module.array(DType::i32, tables.layout);
     call += ", " + module.array(index, tables.sources);
     if (!nearest) call += ", " + module.array(tables.fractions);
-    return call + ", $in0, $out0, $count)";
+    if (tables.repeats == 0) return call + ", $in0, $out0, $count)";
+    const Shape& out = node.output().shape();
+    return fmt::format(
+        "for (int32_t line = $first; line < $end; ++line) {}, $in0 + firn_ring_slot((uint32_t)line / {}, $ring) * {}, "
+        "$out0 + (line - $first) * {}, 1)",
+        call, tables.repeats, node.inputs[0].size(2) * out[3], out[2] * out[3]);
   };
   const Type& result = node.output().type();
   const Formula blend{.helpers = input.is_float() ? Helpers::floats : Helpers::integers, .cycles = 28};
+  const Rows repeated{op->height,
+                      input.shape[1],
+                      {.size = tables.repeats, .pad_before = tables.repeats - 1},
+                      tables.items,
+                      tables.repeats};
+  using Access = decltype(Kernel::access);
   return Kernel{.name = "resize",
                 .define = define,
-                .access = Items{tables.items},
+                .access = tables.repeats > 0 ? Access(repeated) : Access(Items{tables.items}),
                 .write_lead = 1,
                 .stack_bytes = 208,
                 .cycles = (nearest ? result.bytes() : blend.cycles_on(context) * result.count()) +
-                          40 * count_before(result.shape, 3)};
+                          (nearest ? 16 : 40) * count_before(result.shape, 3)};
 }
 
 }  // namespace firn::codegen

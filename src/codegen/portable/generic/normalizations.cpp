@@ -26,18 +26,39 @@ Kernel row_kernel(const Node& node, const Context& context, std::string name, in
 }
 
 Kernel float_softmax(const Node& node, const ops::Softmax& op, const Context& context) {
-  return row_kernel(node, context, "softmax", 130, 40, [&node, op](Module& module) {
-    const Bindings macros = {{"FIRN_LOG", op.log ? 1 : 0}, {"FIRN_BETA", op.beta}};
+  const bool fast = !context.rounds_floats;
+  return row_kernel(node, context, "softmax", fast ? 75 : 130, 40, [&node, op, fast](Module& module) {
+    Bindings macros = {{"FIRN_LOG", op.log ? 1 : 0}, {"FIRN_BETA", op.beta}};
+    if (fast) {
+      macros.emplace_back("FIRN_EXP", Formula{"firn_exp(x)", Helpers::fast_floats}.in(module));
+      macros.emplace_back("FIRN_SHARE", "power * (1.0f / sum)");
+    }
+    const int64_t bytes = (fast ? 400 : 950) + (op.log ? 700 : 0);
     return fmt::format("{}($in0, $out0, $count, {})",
-                       module.function("portable/generic/softmax_float.c", macros, op.log ? 1650 : 950),
-                       node.output().size(-1));
+                       module.function("portable/generic/softmax_float.c", macros, bytes), node.output().size(-1));
+  });
+}
+
+Kernel int8_softmax_of_rows(const Node& node, const std::vector<int32_t>& exponentials, const Context& context) {
+  std::vector<int64_t> powers(256);
+  std::ranges::copy(exponentials, powers.rbegin());
+  return row_kernel(node, context, "softmax of rows", 25, 100, [&node, powers](Module& module) {
+    const std::string function =
+        module.function("portable/generic/softmax_rows.c", {{"FIRN_DEPTH", node.output().size(-1)}}, 480);
+    return fmt::format("{}({}, $in0, $out0, $count)", function, module.array(DType::u32, powers));
   });
 }
 
 Kernel int8_softmax(const Node& node, const ops::Softmax& op, const Context& context) {
+  constexpr int64_t kManyElements = 256;
+  constexpr int64_t kOverflowingDepth = 8192;
   const Type& input = node.inputs[0].type();
   const ops::SoftmaxScaling scaling = ops::softmax_scaling(input, op.beta);
   std::vector<int32_t> exponentials = ops::softmax_exponentials(scaling);
+  if (!op.log && !context.save_flash && node.output().dtype() == DType::i8 && input.count() >= kManyElements &&
+      input.shape.back() < kOverflowingDepth) {
+    return int8_softmax_of_rows(node, exponentials, context);
+  }
   // Smaller ones round to nothing, both in the sum and in the result.
   while (exponentials.back() < 2048) exponentials.pop_back();
   // A table is taken if it is shorter than the code that it replaces, or if it saves enough cycles for each byte.

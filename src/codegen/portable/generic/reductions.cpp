@@ -3,28 +3,13 @@
 
 #include "codegen/portable/generic/accumulation.h"
 #include "codegen/portable/generic/generic.h"
+#include "codegen/portable/generic/pool.h"
 #include "codegen/portable/generic/walk.h"
 #include "ops/composite/top_k.h"
 #include "ops/quantized/scaling.h"
 
 namespace firn::codegen {
 namespace {
-
-/// All the reduced axes come first.
-Kernel fold_kernel(const Node& node, const Accumulation& accumulation) {
-  const int64_t width = node.output().type().count();
-  const int64_t count = node.inputs[0].type().count() / width;
-  const auto define = [&node, accumulation, width, count](Module& module) {
-    return fmt::format("{}($in0, $out0, $scratch, {}, $first, $end, {})",
-                       module.function("portable/generic/fold.c", accumulation.macros(node, module), 140), width,
-                       count);
-  };
-  return {.name = "fold",
-          .define = define,
-          .access = Fold{count},
-          .scratch_bytes = width * size_of(accumulation.sum),
-          .call_cycles = 40 + 15 * width};
-}
 
 Kernel walking_reduce_kernel(const Node& node, const ops::Reduce& op, const Accumulation& accumulation) {
   const Shape& in = node.inputs[0].shape();
@@ -49,6 +34,28 @@ Kernel walking_reduce_kernel(const Node& node, const ops::Reduce& op, const Accu
 }
 
 }  // namespace
+
+Kernel fold_kernel(const Node& node, const Accumulation& accumulation, const Context& context) {
+  const int64_t width = node.output().type().count();
+  const int64_t count = node.inputs[0].type().count() / width;
+  int64_t block = 4;
+  while (width % block != 0) --block;
+  const auto define = [&node, accumulation, width, block, count](Module& module) {
+    Bindings macros = accumulation.macros(node, module);
+    macros.insert(macros.end(), {{"FIRN_WIDTH", width}, {"FIRN_BLOCK", block}, {"FIRN_COUNT", count}});
+    return fmt::format("{}($in0, $out0, ({} *)$scratch, $first, $end)",
+                       module.function("portable/generic/fold.c", macros, 200), c_type(accumulation.sum));
+  };
+  const int64_t element_cycles = 1 + accumulation.combine.cycles_on(context) + 6 / block;
+  return {.name = "fold",
+          .define = define,
+          .access = Fold{count},
+          .write_lead = 0,
+          .scratch_bytes = width * size_of(accumulation.sum),
+          .stack_bytes = 48 + accumulation.combine.stack_bytes(),
+          .cycles = width * (count * element_cycles + 24),
+          .call_cycles = 60 + 6 * width};
+}
 
 Bindings Accumulation::macros(const Node& node, Module& module) const {
   return {{"FIRN_IN", c_type(node.inputs[0].dtype())},
@@ -104,8 +111,9 @@ std::optional<Kernel> select_reduce(const Node& node, const Context& context) {
   const Accumulation accumulation = reduction_of(node);
   const bool leads = !op->axes.empty() && count_before(output.shape, op->axes.back()) == 1;
   // Folding saves memory only if the input is much larger than the sums.
-  const bool folds = leads && input.bytes() >= 4 * size_of(accumulation.sum) * output.count();
-  Kernel kernel = folds ? fold_kernel(node, accumulation) : walking_reduce_kernel(node, *op, accumulation);
+  const bool shrinks = input.bytes() >= 4 * size_of(accumulation.sum) * output.count();
+  if ((leads && shrinks) || averages_all_pixels(node)) return fold_kernel(node, accumulation, context);
+  Kernel kernel = walking_reduce_kernel(node, *op, accumulation);
   kernel.stack_bytes = 160 + accumulation.combine.stack_bytes();
   kernel.cycles = input.count() * (6 + accumulation.combine.cycles_on(context)) + 60 * output.count();
   return kernel;

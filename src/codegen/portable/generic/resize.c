@@ -1,26 +1,27 @@
 /* Resizes images by tables of where each row and column comes from. */
-#include "common.c.h"
+#include "portable/generic/runs.c.h"
 
 #define FIRN_SELF firn_resize
 #define FIRN_TYPE float
 /* 0: nearest. 1: bilinear in float. 2: bilinear, with fractions in units of 1/1024. */
 #define FIRN_KIND 1
+#define FIRN_CHANNELS 4
 #define FIRN_INDEX int16_t
 #define FIRN_FRACTION float
 
-/* `layout` holds the input's height and width, the output's, and the channels. The tables list the rows, then the
-   columns: one source for each if nearest, else two and a fraction. */
+/* `layout` holds the input's height and width, then the output's. The tables list the rows, then the columns:
+   one source for each if nearest, else two and a fraction. */
 FIRN_KERNEL void FIRN_SELF(const int32_t* layout, const FIRN_INDEX* sources,
 #if FIRN_KIND != 0
                            const FIRN_FRACTION* fractions,
 #endif
                            const FIRN_TYPE* input, FIRN_TYPE* output, int32_t count) {
-  const int32_t height = layout[2], end = height + layout[3], channels = layout[4], row = layout[1] * channels;
+  const int32_t height = layout[2], end = height + layout[3], channels = FIRN_CHANNELS, row = layout[1] * channels;
   for (; count > 0; --count, input += layout[0] * row) {
     for (int32_t y = 0; y < height; ++y) {
       for (int32_t x = height; x < end; ++x, output += channels) {
 #if FIRN_KIND == 0
-        memcpy(output, input + sources[y] * row + sources[x] * channels, (size_t)channels * sizeof *output);
+        firn_copy_run(output, input + sources[y] * row + sources[x] * channels, FIRN_CHANNELS * sizeof *output);
 #else
         const FIRN_TYPE* top = input + sources[2 * y] * row + sources[2 * x] * channels;
         const FIRN_TYPE* bottom = input + sources[2 * y + 1] * row + sources[2 * x] * channels;

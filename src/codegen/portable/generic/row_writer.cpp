@@ -125,14 +125,16 @@ class RowWriter {
   /// Ends a pass: the statements for one element become a loop over the row.
   void close_loop() {
     constexpr int64_t kLoopCycles = 4;
-    constexpr int64_t kLongestUnrolled = 12;  // in cycles for one element
+    constexpr int64_t kLongestUnrolled = 16;  // in cycles for one element
     constexpr int64_t kFewestUnrolled = 512;  // elements
     const int64_t length = result_.length;
     result_.is_worth_unrolling =
         element_.cycles <= kLongestUnrolled && layout_.count() >= kFewestUnrolled && !context_.save_flash;
     const int64_t copies = result_.is_worth_unrolling && length % 4 == 0 ? 4 : 1;
-    if (copies > 1) row_.line("FIRN_UNROLL(4)");
-    row_.line(fmt::format("for (int32_t i = 0; i < {}; ++i) {{\n{}    }}", length, element_.text));
+    // Told to unroll one long loop, GCC adds code for a remainder that cannot occur.
+    if (copies > 1) row_.line(fmt::format("for (int32_t at = 0; at < {}; at += 4) FIRN_UNROLL(4)", length));
+    const std::string range = copies > 1 ? "at; i < at + 4" : fmt::format("0; i < {}", length);
+    row_.line(fmt::format("for (int32_t i = {}; ++i) {{\n{}    }}", range, element_.text));
     row_.cycles += length * element_.cycles + (length > copies ? kLoopCycles * length / copies : 0);
     row_.bytes += copies * element_.bytes + 8;
     element_ = {element_.indent};

@@ -109,6 +109,7 @@ std::optional<Kernel> select_rows(const Node& node, const Context& context) {
     kernel.access = items;
     kernel.write_lead = in_step ? 0 : 1;
   }
+  kernel.updates_in_place = !streams && body.nodes().back()->op.as<ops::Reduce>() == nullptr;
   return kernel;
 }
 

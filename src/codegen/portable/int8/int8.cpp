@@ -5,8 +5,7 @@
 namespace firn::codegen {
 
 const Family& int8_family() {
-  static const Family family{.generators = {plain_int8_product},
-                             .selectors = {select_table, select_int8_pool, select_int8_global_pool}};
+  static const Family family{.generators = {plain_int8_product}, .selectors = {select_table}};
   return family;
 }
 

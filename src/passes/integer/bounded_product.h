@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "ir/graph.h"
+#include "ops/product.h"
 
 namespace firn::passes {
 
@@ -20,14 +20,13 @@ using ChannelRanges = std::vector<ChannelRange>;
 
 /// Holds weights and biases that give the layer's own results, but read no input that they can do without: constant
 /// inputs are in the bias, and a constant output has a bias alone.
-class IntegerLayer {
+class BoundedProduct {
  public:
-  /// Whether `node` is an int8 Conv without groups, a DepthwiseConv without a multiplier, or a Dense.
-  static bool accepts(const Node& node);
+  /// Nothing unless `node` is an int8 convolution without groups, a depthwise one without a multiplier, or a dense
+  /// layer. That may read a flattened image: its input's last axis is then `inputs` repeated.
+  static std::optional<BoundedProduct> of(const Node& node, const ChannelRanges& inputs);
 
-  /// A Dense may read a flattened image: its input's last axis is then `inputs` repeated.
-  IntegerLayer(const Node& node, const ChannelRanges& inputs);
-
+  [[nodiscard]] bool is_depthwise() const { return product_.form == ops::Product::Form::depthwise; }
   [[nodiscard]] const ChannelRanges& outputs() const { return outputs_; }
   /// Marks in `inputs` the channels that the marked `outputs` read.
   void mark_inputs(const std::vector<bool>& outputs, std::vector<bool>& inputs) const;
@@ -37,17 +36,17 @@ class IntegerLayer {
   [[nodiscard]] Tensor bias(const std::vector<int64_t>& outputs) const;
 
  private:
-  /// Calls `work(weight index, tap, input channel)` for each weight of an output channel.
+  BoundedProduct(ops::Product product, const ChannelRanges& inputs);
+
+  /// Calls `work(index in the weights, tap, input channel)` for each weight of an output channel.
   template <typename Work>
   void for_each_weight(int64_t output, const Work& work) const;
   /// Takes constant inputs into the bias, and returns the bounds of the sum.
   std::pair<int64_t, int64_t> fold_constant_inputs(int64_t output, const ChannelRanges& inputs);
 
-  const Node* node_;
-  bool depthwise_;
+  ops::Product product_;
   int64_t input_channels_;
   std::vector<bool> tap_meets_padding_;
-  Tensor weights_;
   std::vector<int64_t> bias_;
   ChannelRanges outputs_;
 };
