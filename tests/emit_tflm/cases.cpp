@@ -4,6 +4,7 @@
 #include <functional>
 #include <random>
 
+#include "ir/loop.h"
 #include "ops/build.h"
 #include "ops/recurrent.h"
 
@@ -66,6 +67,25 @@ Values int4_layers(Builder& b, Value x) {
   return {layer(ops::Conv{window}, {3, 3, 3, 3}, 0, true), layer(ops::DepthwiseConv{window}, {1, 3, 3, 3}, 3, true),
           layer(ops::TransposeConv{window}, {2, 3, 3, 3}, 0, true), layer(ops::Dense{}, {5, 3}, 0, false),
           layer(ops::Dense{ops::Activation::relu}, {7, 3}, 0, true)};
+}
+
+/// Float layers with the weights of a dynamic-range file.
+Values hybrid_layers(Builder& b, Value x) {
+  const auto layer = [&](const Op& op, Value input, const Shape& shape, int64_t axis, bool per_channel) {
+    Quant grid{{}, {}, per_channel ? axis : 0};
+    for (int64_t i = 0; i < (per_channel ? shape[axis] : 1); ++i) {
+      grid.scales.push_back(2e-4F + 1e-6F * static_cast<float>(i));
+      grid.zero_points.push_back(0);
+    }
+    const Value weights = ops::convert(b, b.constant(random_tensor({DType::i8, shape, grid}, 1)), {});
+    return b.add(op, {input, weights, b.constant(random_tensor({DType::f32, {shape[axis]}}, 2))});
+  };
+  const ops::Window window{{3, 1, 1, 1, 0}, {3, 1, 1, 0, 1}};
+  return {layer(ops::Conv{window, 1, ops::Activation::relu}, x, {40, 3, 3, 8}, 0, true),
+          layer(ops::Conv{window, 2}, x, {32, 3, 3, 4}, 0, true),
+          layer(ops::DepthwiseConv{window, ops::Activation::relu6}, x, {1, 3, 3, 64}, 3, true),
+          layer(ops::TransposeConv{window}, x, {20, 3, 3, 8}, 0, true),
+          layer(ops::Dense{}, ops::reshape(b, x, {2, 64}), {201, 64}, 0, false)};
 }
 
 Values moves(Builder& b, Value x) {
@@ -166,6 +186,33 @@ Values state_and_loop(Builder& b, Value x) {
   return {steps, steps, first, x, weights(2)};
 }
 
+/// Two carried values that trade places, sequences in and out, an invariant, and a loop inside the loop.
+Values loops(Builder& b, Value x) {
+  const Type row = x.type().with_shape({x.size(1), x.size(2)});
+  const auto mix = [&](Builder& in, Value a, Value c) {
+    return in.add(ops::Binary{B::sub}, {a, ops::reverse(in, c, -1)}, row.element());
+  };
+  const auto loop = [&](Builder& outer, const Values& inputs, bool reverse,
+                        const std::function<Value(Builder&, const Values&)>& next) {
+    Builder body;
+    Values parts;
+    for (size_t i = 0; i < inputs.size(); ++i) parts.push_back(body.input("part", i < 4 ? row : inputs[i].type()));
+    const Value result = next(body, parts);
+    for (const Value output : {result, parts[0], result, parts[2]}) body.output("next", output);
+    return outer.add_many(Loop{body.finish(), x.size(0), 2, 2, reverse}, inputs);
+  };
+  const auto step = [&](Builder& in, const Values& parts) { return mix(in, mix(in, parts[1], parts[2]), parts[3]); };
+  const Value first = ops::take(b, x, 0, 0);
+  const Value table = b.constant(random_tensor(x.type(), 6));
+  Values results = loop(b, {first, first, x, table}, true, step);
+  const Values nested =
+      loop(b, {results[0], first, results[2], x, results[3]}, false, [&](Builder& in, const Values& parts) {
+        return mix(in, loop(in, {step(in, parts), parts[2], parts[4], parts[4]}, false, step)[1], parts[0]);
+      });
+  results.insert(results.end(), nested.begin(), nested.end());
+  return results;
+}
+
 }  // namespace
 
 Tensor random_tensor(const Type& type, unsigned seed) {
@@ -210,9 +257,11 @@ std::vector<LoweringCase> lowering_cases() {
     add("moves", moves, element, {128});
   for (const Element& element : {real, int8, int16, int32}) add("reductions", reductions, element, {128});
   for (const Element& element : {int8, int16}) add("int4", int4_layers, element, {1, 4, 4, 3});
+  add("hybrid", hybrid_layers, real, {1, 4, 4, 8});
   add("functions", float_functions, real, {140});
   add("functions", integer_functions, int32, {60});
   add("conversions", conversions, real, {300});
+  for (const Element& element : {real, int8, int16}) add("loops", loops, element, {9, 2, 3});
   add("state_and_loop", state_and_loop, real, {12, 1, 3});
   return cases;
 }

@@ -7,10 +7,12 @@
 
 #include "emit/tflm/emit_tflm.h"
 #include "emit/tflm/memory/offline_plan.h"
+#include "emit/tflm/memory/timeline.h"
 #include "emit_tflm/cases.h"
 #include "import/tflite/import.h"
 #include "ir/interpreter.h"
 #include "ops/build.h"
+#include "ops/recurrent.h"
 #include "support/messages.h"
 
 namespace firn::tflm {
@@ -52,38 +54,91 @@ testing::AssertionResult keeps_results(const Graph& graph) {
   return testing::AssertionSuccess();
 }
 
-/// Plays the operators on a model of the arena whose bytes name the tensor that they hold.
-testing::AssertionResult plan_is_safe(const tflite::Model& model) {
-  const tflite::Subgraph& graph = model.subgraphs[0];
-  std::vector<int32_t> offsets(graph.tensors.size());
-  std::memcpy(offsets.data(), &model.metadata.at("OfflineMemoryAllocation")[12], 4 * offsets.size());
-  std::vector<int32_t> arena(planned_memory(model, KernelSet::reference).bytes, -1);
-  std::vector<int32_t> contents(graph.tensors.size());  // a reshaped tensor has those of its source
-  const auto cells = [&](int32_t t) {
-    return std::span(arena).subspan(std::max(offsets[t], 0), offsets[t] < 0 ? 0 : tensor_bytes(graph.tensors[t]));
+/// Plays the operators on a model of the arena whose bytes name the result that they hold.
+class PlanPlayer {
+ public:
+  explicit PlanPlayer(const tflite::Model& model)
+      : model_(model),
+        timeline_(model),
+        offsets_(timeline_.tensors().size()),
+        contents_(offsets_.size()),
+        arena_(planned_memory(model, KernelSet::reference).bytes) {
+    std::memcpy(offsets_.data(), &model.metadata.at("OfflineMemoryAllocation")[12], 4 * offsets_.size());
+    for (const int32_t input : model.subgraphs[0].inputs) write({0, input}, ++results_);
+    play(0);
+    for (const int32_t output : model.subgraphs[0].outputs)
+      EXPECT_TRUE(is_whole({0, output})) << "an output is overwritten";
+  }
+
+ private:
+  struct Place {
+    size_t subgraph;
+    int32_t tensor;
   };
-  const auto is_whole = [&](int32_t t) {
-    return t < 0 || std::ranges::all_of(cells(t), [&](int32_t c) { return c == contents[t]; });
-  };
-  for (const int32_t input : graph.inputs) std::ranges::fill(cells(input), contents[input] = input);
-  for (const tflite::Operator& op : graph.operators) {
-    if (!std::ranges::all_of(op.inputs, is_whole))
-      return testing::AssertionFailure() << op.kind() << " reads what was overwritten";
-    for (const int32_t output : op.outputs) {
-      std::ranges::fill(cells(output),
-                        contents[output] = op.code == tflite::Builtin::RESHAPE && offsets[op.inputs[0]] >= 0
-                                               ? contents[op.inputs[0]]
-                                               : output);
-      for (const int32_t input : op.inputs) {
-        const bool is_in_place = input >= 0 && offsets[input] == offsets[output] &&
-                                 graph.tensors[input].shape == graph.tensors[output].shape;
-        if (!is_whole(input) && !is_in_place)
-          return testing::AssertionFailure() << op.kind() << " overwrites its input";
+
+  [[nodiscard]] size_t number(Place place) const { return timeline_.number(place.subgraph, place.tensor); }
+  std::span<int> cells(Place place) {
+    if (place.tensor < 0 || offsets_[number(place)] < 0) return {};
+    return std::span(arena_).subspan(offsets_[number(place)],
+                                     tensor_bytes(model_.subgraphs[place.subgraph].tensors[place.tensor]));
+  }
+  bool is_whole(Place place) {
+    return std::ranges::all_of(cells(place), [&](int cell) { return cell == contents_[number(place)]; });
+  }
+  void write(Place place, int result) { std::ranges::fill(cells(place), contents_[number(place)] = result); }
+
+  void copy(size_t source, const std::vector<int32_t>& from, size_t target, const std::vector<int32_t>& to) {
+    for (size_t i = 0; i < to.size(); ++i) {
+      EXPECT_TRUE(is_whole({source, from[i]})) << "operand " << i << " is overwritten before it is copied";
+      const size_t origin = number({source, from[i]});
+      const int constant = -1 - static_cast<int>(origin);
+      write({target, to[i]}, cells({source, from[i]}).empty() ? constant : contents_[origin]);
+    }
+  }
+
+  void play_loop(size_t subgraph, const tflite::Operator& op) {
+    const size_t condition = op.options.subgraph;
+    const size_t body = op.options.second_subgraph;
+    copy(subgraph, op.inputs, condition, model_.subgraphs[condition].inputs);
+    copy(subgraph, op.inputs, subgraph, op.outputs);
+    for (int step = 0; step < 2; ++step) {
+      play(condition);
+      copy(subgraph, op.outputs, body, model_.subgraphs[body].inputs);
+      play(body);
+      copy(body, model_.subgraphs[body].outputs, subgraph, op.outputs);
+      copy(subgraph, op.outputs, condition, model_.subgraphs[condition].inputs);
+    }
+  }
+
+  void play(size_t subgraph) {
+    const tflite::Subgraph& graph = model_.subgraphs[subgraph];
+    for (const tflite::Operator& op : graph.operators) {
+      if (op.code == tflite::Builtin::WHILE) {
+        play_loop(subgraph, op);
+      } else if (op.code == tflite::Builtin::RESHAPE) {
+        copy(subgraph, op.inputs, subgraph, op.outputs);
+      } else {
+        for (const int32_t input : op.inputs)
+          EXPECT_TRUE(is_whole({subgraph, input})) << op.kind() << " reads what was overwritten";
+        for (const int32_t output : op.outputs) {
+          write({subgraph, output}, ++results_);
+          for (const int32_t input : op.inputs) {
+            const bool is_in_place = cells({subgraph, input}).data() == cells({subgraph, output}).data() &&
+                                     input >= 0 && graph.tensors[input].shape == graph.tensors[output].shape;
+            EXPECT_TRUE(is_in_place || is_whole({subgraph, input})) << op.kind() << " overwrites its input";
+          }
+        }
       }
     }
   }
-  return testing::AssertionResult(std::ranges::all_of(graph.outputs, is_whole)) << "an output is overwritten";
-}
+
+  const tflite::Model& model_;
+  Timeline timeline_;
+  std::vector<int32_t> offsets_;
+  std::vector<int> contents_;  // by tensor; a copy has those of its source
+  std::vector<int> arena_;
+  int results_ = 0;
+};
 
 TEST(TflmLowering, KeepsResults) {
   for (const LoweringCase& each : lowering_cases())
@@ -93,7 +148,8 @@ TEST(TflmLowering, KeepsResults) {
 TEST(TflmPlan, IsSafeAndNeverLargerThanTflmsOwn) {
   for (const LoweringCase& each : lowering_cases()) {
     const tflite::Model model = planned(each.graph);
-    EXPECT_TRUE(plan_is_safe(model)) << each.name;
+    SCOPED_TRACE(each.name);
+    const PlanPlayer player(model);
     const tflite::Model unplanned = lowered(each.graph);
     EXPECT_TRUE(unplanned.metadata.empty()) << "a tool that rewrites the file would copy it";
     for (const KernelSet kernels : kKernelSets)
@@ -129,6 +185,29 @@ TEST(TflmPlan, RunsElementwiseOperatorsInPlace) {
   EXPECT_EQ(planned_memory(model, KernelSet::reference).bytes, 8192);
   model.metadata.clear();
   EXPECT_EQ(planned_memory(model, KernelSet::reference).bytes, 2 * 8192);
+}
+
+TEST(TflmLoops, TakeNoMoreFlashForMoreStepsAndHoldASequenceOnce) {
+  const auto model_for = [](int64_t steps) {
+    Builder b;
+    const auto weights = [&](unsigned seed) { return b.constant(random_tensor({DType::f32, {8, 8}}, seed)); };
+    const Value x = b.input("x", {DType::f32, {steps, 1, 8}});
+    b.output("y",
+             ops::simple_rnn(b, {.input = x, .input_weights = weights(1), .recurrent_weights = weights(2)}).sequence);
+    return planned(b.finish());
+  };
+  EXPECT_EQ(tflite::write_model(model_for(1000)).size(), tflite::write_model(model_for(100)).size());
+  EXPECT_LT(planned_memory(model_for(1000), KernelSet::reference).bytes, 2 * 32000 + 512);  // one in and one out
+}
+
+TEST(TflmWeights, HybridOnesStayInt8AndAreWidenedInParts) {
+  constexpr int64_t kWeights = int64_t{256} * 256;
+  Builder b;
+  const Tensor stored = random_tensor({DType::i8, {256, 256}, Quant::uniform(0.01F, 0)}, 1);
+  b.output("y", ops::dense(b, b.input("x", {DType::f32, {1, 256}}), ops::convert(b, b.constant(stored), {}), {}));
+  const tflite::Model model = lowered(b.finish());
+  EXPECT_LT(tflite::write_model(model).size(), kWeights * 5 / 4);
+  EXPECT_LT(arena_sizes(model).reference, kWeights / 3);
 }
 
 TEST(TflmArena, HoldsWhatTflmUsedOnACortexM4) {

@@ -4,19 +4,21 @@
 
 #include <random>
 
+#include "codegen/on_host.h"
 #include "emit/tflm/emit_tflm.h"
 #include "formats/tflite/tflm_kernels.h"
 #include "ir/interpreter.h"
+#include "ir/loop.h"
 #include "passes/passes.h"
 #include "support/messages.h"
 
 namespace firn::tflite {
 namespace {
 
-using testing::AllOf;
-using testing::FloatNear;
-using testing::HasSubstr;
-using testing::Pointwise;
+using ::testing::AllOf;
+using ::testing::FloatNear;
+using ::testing::HasSubstr;
+using ::testing::Pointwise;
 
 std::string fixture(const std::string& file) { return read_file(Path("tests/import_tflite/data") / file); }
 
@@ -29,32 +31,50 @@ std::string messages(std::string_view bytes, const ImportOptions& options = {}) 
   return messages_of([&](Diagnostics& diagnostics) { import_tflite(read_model(bytes), options, diagnostics); });
 }
 
+using Invocations = std::vector<std::vector<Tensor>>;
+
 /// Plays the invocations that data/make.py recorded on a real interpreter.
-void expect_recording(const Graph& graph, const std::string& name) {
+void expect_recording(const Graph& graph, const std::string& name,
+                      const std::function<Invocations(const Invocations&)>& play) {
+  SCOPED_TRACE(name);
   const std::string recording = fixture(name + ".bin");
-  size_t position = 0;
-  const auto next = [&](const Type& type) {
-    position += type.bytes();
-    return Tensor::from_bytes(type, std::string_view(recording).substr(position - type.bytes(), type.bytes()));
-  };
-  // Asymmetric weights are computed in float, so a tie may round the other way.
-  const float tolerance = name == "asymmetric_uint8" ? 1 : 2e-5F;
-  Interpreter interpreter(graph);
-  while (position < recording.size()) {
-    const std::vector<Tensor> outputs = interpreter.run(std::vector{next(graph.inputs()[0].value.type())});
-    for (size_t k = 0; k < outputs.size(); ++k) {
-      const Tensor recorded = next(outputs[k].type());
-      if (recorded.type().is_float() || tolerance == 1) {
-        EXPECT_THAT(outputs[k].to_floats(), Pointwise(FloatNear(tolerance), recorded.to_floats())) << "output " << k;
-      } else {
-        EXPECT_EQ(outputs[k].to_ints(), recorded.to_ints()) << "output " << k;
+  Invocations inputs;
+  Invocations wanted;
+  for (std::string_view rest = recording; !rest.empty();) {
+    for (const auto& [ports, tensors] :
+         {std::pair{&graph.inputs(), &inputs.emplace_back()}, {&graph.outputs(), &wanted.emplace_back()}}) {
+      for (const Port& port : *ports) {
+        tensors->push_back(Tensor::from_bytes(port.value.type(), rest.substr(0, port.value.type().bytes())));
+        rest.remove_prefix(port.value.type().bytes());
       }
     }
   }
-  EXPECT_GT(position, 0U);
+  ASSERT_GE(inputs.size(), 3U);
+  // Asymmetric weights are computed in float, so a tie may round the other way.
+  const float tolerance = name == "asymmetric_uint8" ? 1 : 2e-5F;
+  const Invocations got = play(inputs);
+  for (size_t step = 0; step < wanted.size(); ++step) {
+    for (size_t k = 0; k < wanted[step].size(); ++k) {
+      if (wanted[step][k].type().is_float() || tolerance == 1) {
+        EXPECT_THAT(got[step][k].to_floats(), Pointwise(FloatNear(tolerance), wanted[step][k].to_floats()))
+            << "output " << k;
+      } else {
+        EXPECT_EQ(got[step][k].to_ints(), wanted[step][k].to_ints()) << "output " << k << " of step " << step;
+      }
+    }
+  }
 }
 
-class TfliteFixture : public testing::TestWithParam<const char*> {
+void expect_recording(const Graph& graph, const std::string& name) {
+  expect_recording(graph, name, [&](const Invocations& inputs) {
+    Interpreter interpreter(graph);
+    Invocations outputs;
+    for (const std::vector<Tensor>& sample : inputs) outputs.push_back(interpreter.run(sample));
+    return outputs;
+  });
+}
+
+class TfliteFixture : public ::testing::TestWithParam<const char*> {
  protected:
   std::string name_ = GetParam();
   std::string bytes_ = fixture(name_ + ".tflite");
@@ -73,17 +93,36 @@ TEST_P(TfliteFixture, DamageIsNeverAnInternalError) {
   for (int round = 0; round < 150; ++round) {
     std::string damaged = bytes_;
     damaged[random() % damaged.size()] = static_cast<char>(round % 2 == 0 ? random() : random() % 8);
-    EXPECT_THAT(messages(damaged), testing::Not(HasSubstr("[internal]"))) << "round " << round;
+    EXPECT_THAT(messages(damaged), ::testing::Not(HasSubstr("[internal]"))) << "round " << round;
   }
 }
 
 INSTANTIATE_TEST_SUITE_P(All, TfliteFixture,
-                         testing::Values("asymmetric_uint8", "control_flow", "functions", "functions_int8_tflm",
-                                         "int4_tflm", "mediapipe", "sparse", "layers_float16", "layers_int16_tflm",
-                                         "layers_int8_tflm", "lstm_float_tflm", "lstm_int16_tflm", "lstm_int8_tflm",
-                                         "moves", "svdf_float_tflm", "svdf_int16_tflm", "svdf_int8_tflm",
-                                         "uint8_ports_tflm"),
+                         ::testing::Values("asymmetric_uint8", "control_flow", "functions", "functions_int8_tflm",
+                                           "int4_tflm", "mediapipe", "sparse", "recurrent", "recurrent_flex",
+                                           "signal_buffers_tflm", "signal_front_end_tflm", "signal_transforms_tflm",
+                                           "layers_float16", "layers_int16_tflm", "layers_int8_tflm", "lstm_float_tflm",
+                                           "lstm_int16_tflm", "lstm_int8_tflm", "moves", "svdf_float_tflm",
+                                           "svdf_int16_tflm", "svdf_int8_tflm", "uint8_ports_tflm"),
                          [](const auto& each) { return std::string(each.param); });
+
+TEST(TfliteLoops, StayLoops) {
+  for (const char* file : {"control_flow.tflite", "recurrent.tflite", "recurrent_flex.tflite"}) {
+    const Graph graph = imported(read_model(fixture(file)));
+    const auto loops = std::ranges::count(graph.nodes(), Loop::kName, [](const Node* node) { return node->op.name(); });
+    EXPECT_EQ(loops, file[0] == 'c' ? 1 : 3) << file;
+    EXPECT_LT(graph.nodes().size(), 24U) << file;
+  }
+}
+
+TEST(TfliteSignal, TheCComputesWhatTflmDid) {
+  for (const std::string name : {"signal_buffers_tflm", "signal_front_end_tflm", "signal_transforms_tflm"}) {
+    const Graph graph = passes::optimize(imported(read_model(fixture(name + ".tflite"))));
+    expect_recording(graph, name, [&](const Invocations& inputs) {
+      return firn::testing::run_on_host(codegen::emit(graph, {}), graph, inputs);
+    });
+  }
+}
 
 /// input -> FULLY_CONNECTED -> hidden -> RELU -> output, with the weights (1, -2).
 Model small_model() {
@@ -106,13 +145,13 @@ std::vector<float> first_output(const Graph& graph, const Tensor& input) {
 
 TEST(TfliteOptions, CutAndResizeTheGraph) {
   const Tensor input = Tensor::from_floats({1, 2}, {1, 3});
-  EXPECT_THAT(first_output(imported(small_model()), input), testing::ElementsAre(0));
-  EXPECT_THAT(first_output(imported(small_model(), {.outputs = {"hidden:0"}}), input), testing::ElementsAre(-5));
+  EXPECT_THAT(first_output(imported(small_model()), input), ::testing::ElementsAre(0));
+  EXPECT_THAT(first_output(imported(small_model(), {.outputs = {"hidden:0"}}), input), ::testing::ElementsAre(-5));
   EXPECT_THAT(first_output(imported(small_model(), {.inputs = {"hidden"}}), Tensor::from_floats({1, 1}, {4})),
-              testing::ElementsAre(4));
+              ::testing::ElementsAre(4));
   EXPECT_THAT(
       first_output(imported(small_model(), {.shapes = {{"input", {2, 2}}}}), Tensor::from_floats({2, 2}, {5, 1, 9, 1})),
-      testing::ElementsAre(3, 7));
+      ::testing::ElementsAre(3, 7));
   EXPECT_THAT(messages(write_model(small_model()), {.outputs = {"hiden"}}), HasSubstr("hidden"));
 }
 
@@ -121,7 +160,7 @@ TEST(TfliteWeights, HybridOnesBecomeFloatAndCheckWarnsOfThem) {
   model.buffers[1] = "\xE3";  // 3 and -2, in four bits each
   model.subgraphs[0].tensors[1].type = TensorType::int4;
   model.subgraphs[0].tensors[1].quant = Quant::uniform(0.5, 0);
-  EXPECT_THAT(first_output(imported(model), Tensor::from_floats({1, 2}, {4, 1})), testing::ElementsAre(5));
+  EXPECT_THAT(first_output(imported(model), Tensor::from_floats({1, 2}, {4, 1})), ::testing::ElementsAre(5));
   EXPECT_EQ(imported(model).nodes()[0]->inputs[1].quant().scales, std::vector{0.5F});  // so that the C stores integers
   EXPECT_EQ(messages(write_model(model)), "");
   EXPECT_THAT(messages(write_model(model), {.allow_undefined_custom_ops = true}),
@@ -150,11 +189,20 @@ TEST(TfliteErrors, ListAllUnsupportedOperatorsAndLetCheckGoOn) {
   Model model = small_model();
   model.subgraphs[0].operators[0].code = Builtin::UNIQUE;
   model.subgraphs[0].operators[1] = {
-      .code = Builtin::CUSTOM, .inputs = {2}, .outputs = {3}, .custom_name = "SignalRfft"};
-  EXPECT_THAT(messages(write_model(model)), AllOf(HasSubstr("error["), HasSubstr("UNIQUE"), HasSubstr("AddRfft")));
+      .code = Builtin::CUSTOM, .inputs = {2}, .outputs = {3}, .custom_name = "CIRCULAR_BUFFER"};
+  EXPECT_THAT(messages(write_model(model)),
+              AllOf(HasSubstr("error["), HasSubstr("UNIQUE"), HasSubstr("AddCircularBuffer")));
   const ImportOptions check{.allow_undefined_custom_ops = true};
   EXPECT_EQ(imported(model, check).nodes().size(), 2U);
   EXPECT_THAT(messages(write_model(model), check), HasSubstr("TFLM has no UNIQUE"));
+}
+
+TEST(TfliteErrors, AskForTheSourceOfAnAcceleratorsFile) {
+  for (const char* name : {"ethos-u", "edgetpu-custom-op"}) {
+    Model model = small_model();
+    model.subgraphs[0].operators[1] = {.code = Builtin::CUSTOM, .inputs = {2}, .outputs = {3}, .custom_name = name};
+    EXPECT_THAT(messages(write_model(model)), HasSubstr("that this one was made from"));
+  }
 }
 
 TEST(TfliteErrors, NameWhatIsInconsistent) {

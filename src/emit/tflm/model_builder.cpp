@@ -14,9 +14,13 @@ tflite::TensorInfo tensor_info(const Type& type, std::string name) {
 
 }  // namespace
 
-void ModelBuilder::begin_subgraph(std::string name) {
+int32_t ModelBuilder::add_subgraph(std::string name, const std::function<void()>& fill) {
+  const size_t outer = std::exchange(current_, model_.subgraphs.size());
+  auto outer_constants = std::exchange(constants_, {});
   model_.subgraphs.push_back({.name = std::move(name)});
-  constants_.clear();
+  fill();
+  constants_ = std::move(outer_constants);
+  return static_cast<int32_t>(std::exchange(current_, outer));
 }
 
 int32_t ModelBuilder::tensor(const Type& type, std::string name) {

@@ -1,6 +1,7 @@
 // Collects the tensors and operators of a .tflite file.
 #pragma once
 
+#include <functional>
 #include <unordered_map>
 
 #include "formats/tflite/model.h"
@@ -16,9 +17,9 @@ class ModelBuilder {
 
   /// The source of the operators added from now on.
   void set_origin(Origin origin) { origin_ = std::move(origin); }
-  /// What is added from now on goes into a new subgraph.
-  void begin_subgraph(std::string name);
-  tflite::Subgraph& subgraph() { return model_.subgraphs.back(); }
+  /// What `fill` adds goes into a new subgraph, whose index is returned.
+  int32_t add_subgraph(std::string name, const std::function<void()>& fill);
+  tflite::Subgraph& subgraph() { return model_.subgraphs[current_]; }
 
   int32_t tensor(const Type& type, std::string name = "");
   int32_t resource();
@@ -41,6 +42,7 @@ class ModelBuilder {
   int32_t constant(tflite::TensorInfo wanted, std::string_view bytes);
 
   tflite::Model model_;
+  size_t current_ = 0;
   Origin origin_;
   std::unordered_multimap<size_t, size_t> buffers_;     // by a hash of the bytes
   std::unordered_multimap<size_t, int32_t> constants_;  // of this subgraph, by buffer

@@ -66,7 +66,15 @@ class OperatorWriter {
     return result;
   }
 
-  int32_t weights() { return has_int4_weights(node_) ? out_.int4_constant(*node_.inputs[1].constant()) : in(1); }
+  int32_t weights() {
+    const Tensor& stored = *node_.inputs[1].constant();
+    if (has_int4_weights(node_) && code_ != tflite::Builtin::TRANSPOSE_CONV) return out_.int4_constant(stored);
+    if (!has_integers_as_weights(node_)) return in(1);
+    const int32_t floats = out_.tensor(stored.type());
+    const Tensor integers = Tensor::from_ints({DType::i8, stored.shape()}, stored.to_ints());
+    out_.add(tflite::Builtin::CAST, {out_.constant(integers)}, {floats});
+    return floats;
+  }
 
   /// The kernels check that the bias has the scale which the IR takes for granted.
   int32_t bias(size_t index = 2, size_t weights = 1, size_t data = 0) {
@@ -101,7 +109,7 @@ class OperatorWriter {
   }
 
   void write(const ops::TransposeConv& op) {
-    add({out_.int32_list(node_.output().shape()), in(1), in(0), bias()}, window_options(op.window, op.activation));
+    add({out_.int32_list(node_.output().shape()), weights(), in(0), bias()}, window_options(op.window, op.activation));
   }
 
   void write(const ops::Pool& op) { add(inputs(), window_options(op.window, op.activation)); }

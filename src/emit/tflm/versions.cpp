@@ -31,6 +31,7 @@ VersionHistory history_of(tflite::Builtin code) {
       {DEPTHWISE_CONV_2D, 3, 5},
       {DEQUANTIZE, 2, 3},
       {DIV, 1, 1, 2},
+      {DYNAMIC_UPDATE_SLICE, 1, 4},
       {EQUAL, 2},
       {FULLY_CONNECTED, 4, 7},
       {GATHER, 2},
@@ -107,10 +108,10 @@ int32_t version_of_options(const tflite::Subgraph& graph, const tflite::Operator
 
 int32_t operator_version(const tflite::Subgraph& graph, const tflite::Operator& op) {
   const tflite::BuiltinKernel* kernel = tflite::find_kernel(op.code);
-  if (kernel == nullptr || !op.has_input(kernel->data_input)) return 1;
+  if (kernel == nullptr || !op.has_input(kernel->data_input())) return 1;
   const VersionHistory history = history_of(op.code);
   const tflite::TensorInfo& data =
-      graph.tensors[op.code == tflite::Builtin::QUANTIZE ? op.outputs[0] : op.inputs[kernel->data_input]];
+      graph.tensors[op.code == tflite::Builtin::QUANTIZE ? op.outputs[0] : op.inputs[kernel->data_input()]];
   return std::max({version_of_options(graph, op), data.type == tflite::TensorType::int8 ? history.int8 : 1,
                    data.type == tflite::TensorType::int16 ? history.int16 : 1,
                    data.rank() > 4 ? history.high_rank : 1});

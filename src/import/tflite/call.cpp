@@ -86,8 +86,8 @@ Diagnostic unsupported_form(std::string_view what) {
 const Handler* find_handler(const OperatorKey& key) {
   static const Handlers handlers = [] {
     Handlers all;
-    for (const auto add :
-         {add_detection, add_elementwise, add_indexing, add_layers, add_mediapipe, add_movement, add_recurrent})
+    for (const auto add : {add_detection, add_elementwise, add_indexing, add_layers, add_mediapipe, add_movement,
+                           add_recurrent, add_signal})
       add(all);
     return all;
   }();

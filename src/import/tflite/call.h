@@ -22,6 +22,8 @@ class Call {
   bool is_resized = false;
   /// What a recurrent operator leaves in its variable tensors, by input.
   std::map<size_t, Value> updates;
+  /// State that TFLM's kernel keeps to itself, by a name within the operator. Assign to it for the next invocation.
+  std::function<Value&(std::string_view what, const Tensor& initial)> state;
 
   [[nodiscard]] size_t count() const { return inputs_.size(); }
   [[nodiscard]] bool has(size_t i) const { return i < inputs_.size() && inputs_[i]; }
@@ -80,6 +82,7 @@ void add_layers(Handlers& handlers);
 void add_mediapipe(Handlers& handlers);
 void add_movement(Handlers& handlers);
 void add_recurrent(Handlers& handlers);
+void add_signal(Handlers& handlers);
 
 /// Null if firn cannot import the operator.
 const Handler* find_handler(const OperatorKey& key);

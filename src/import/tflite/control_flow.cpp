@@ -1,4 +1,5 @@
 // Variables, and the operators that call subgraphs.
+#include "import/tflite/loop_roller.h"
 #include "import/tflite/subgraph.h"
 
 namespace firn::tflite {
@@ -73,11 +74,11 @@ Value SubgraphImporter::read_variable(const std::string& name, Tensor initial) {
   return variable.state;
 }
 
-SubgraphImporter::Slots SubgraphImporter::slots_of(std::span<const int32_t> tensors) {
+Slots SubgraphImporter::slots_of(std::span<const int32_t> tensors) {
   Slots slots;
   for (const int32_t tensor : tensors) {
     if (tensor == kNoTensor) throw malformed("an input is missing");
-    slots.push_back(slots_[tensor].variable.empty() ? Slot{read(tensor)} : slots_[tensor]);
+    slots.push_back(slots_[tensor].variable.empty() && !slots_[tensor].list ? Slot{read(tensor)} : slots_[tensor]);
   }
   return slots;
 }
@@ -85,22 +86,21 @@ SubgraphImporter::Slots SubgraphImporter::slots_of(std::span<const int32_t> tens
 void SubgraphImporter::bind_slots(const Operator& op, const Slots& results) {
   if (results.size() != op.outputs.size())
     throw malformed("it has {} results, not {}", results.size(), op.outputs.size());
-  for (size_t i = 0; i < results.size(); ++i) {
-    if (results[i].value) bind_result(op.outputs[i], results[i].value);
-    slots_[op.outputs[i]].variable = results[i].variable;
-  }
+  for (size_t i = 0; i < results.size(); ++i) bind_slot(op.outputs[i], results[i]);
 }
 
-SubgraphImporter::Slots SubgraphImporter::call_subgraph(int32_t index, const Slots& arguments) {
-  SubgraphImporter callee(context_, index, depth_ + 1);
+void SubgraphImporter::bind_slot(int32_t tensor, const Slot& slot) {
+  if (slot.value) return bind_result(tensor, slot.value);
+  slots_[tensor] = slot;
+}
+
+Slots SubgraphImporter::call_subgraph(int32_t index, const Slots& arguments) {
+  SubgraphImporter callee(context_, b_, index, depth_ + 1);
   const Subgraph& graph = callee.graph_;
   if (arguments.size() != graph.inputs.size()) {
     throw malformed("subgraph {} takes {} inputs, not {}", index, graph.inputs.size(), arguments.size());
   }
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    if (arguments[i].value) callee.bind_result(graph.inputs[i], arguments[i].value);
-    callee.slots_[graph.inputs[i]].variable = arguments[i].variable;
-  }
+  for (size_t i = 0; i < arguments.size(); ++i) callee.bind_slot(graph.inputs[i], arguments[i]);
   callee.run(graph.outputs);
   return callee.slots_of(graph.outputs);
 }
@@ -142,7 +142,9 @@ void SubgraphImporter::import_if(const Operator& op) {
 
 void SubgraphImporter::import_while(const Operator& op) {
   Slots carried = slots_of(op.inputs);
-  // run() ends a loop that never does.
+  if (const std::optional<Slots> results = rolled_loop(context_, b_, op, carried, depth_ + 1))
+    return bind_slots(op, *results);
+  // Any other loop is unrolled. run() ends one that never does.
   while (true) {
     const Slots verdict = call_subgraph(op.options.subgraph, carried);
     const std::optional<bool> goes_on = known_condition(verdict.empty() ? Value() : verdict.front().value);

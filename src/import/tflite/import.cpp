@@ -63,7 +63,11 @@ void report_unsupported(const ImportContext& context) {
     const bool is_custom = entry != needed.end() && entry->code == Builtin::CUSTOM;
     Diagnostic problem = error(kUnsupported, "the {}operator {} is not supported", is_custom ? "custom " : "", kind);
     if (origins.size() > 1) problem.note(fmt::format("{} more nodes use it", origins.size() - 1));
-    if (is_custom && !entry->method.empty()) {
+    if (kind == "ethos-u" || kind == "edgetpu-custom-op") {
+      problem.note(fmt::format("{} has turned the layers into commands for its accelerator",
+                               kind == "ethos-u" ? "Arm's Vela" : "the Edge TPU compiler"));
+      problem.help("give firn the .tflite that this one was made from");
+    } else if (is_custom && !entry->method.empty()) {
       problem.help(fmt::format("TFLM has a kernel for it: run the file there, with {}()", entry->method));
     } else if (is_custom && !kind.starts_with("Flex")) {
       problem = custom::undefined_operator(context.options.custom_ops, kind);
@@ -76,8 +80,9 @@ void report_unsupported(const ImportContext& context) {
 }
 
 /// One warning for each kind of problem.
-void warn_of_tflm_problems(const Model& model, Diagnostics& diagnostics) {
-  std::vector<Diagnostic> problems = tflm_problems(model);
+void warn_of_tflm_problems(const ImportContext& context) {
+  std::vector<Diagnostic> problems = tflm_problems(context.model);
+  problems.insert(problems.end(), context.tflm_problems.begin(), context.tflm_problems.end());
   std::map<std::string, size_t> counts;
   for (const Diagnostic& problem : problems) ++counts[problem.message];
   for (Diagnostic& problem : problems) {
@@ -85,7 +90,7 @@ void warn_of_tflm_problems(const Model& model, Diagnostics& diagnostics) {
     if (count == 0) continue;
     if (count > 1) problem.note(fmt::format("{} more nodes have this problem", count - 1));
     problem.severity = Severity::warning;
-    diagnostics.add(problem.help("`firn convert` rewrites a model into what TFLM runs"));
+    context.diagnostics.add(problem.help("`firn convert` rewrites a model into what TFLM runs"));
   }
 }
 
@@ -103,13 +108,13 @@ void update_states(ImportContext& context) {
 Graph import_tflite(const tflite::Model& model, const ImportOptions& options, Diagnostics& diagnostics) {
   const tflite::Subgraph& graph = model.subgraphs.at(0);
   tflite::ImportContext context{model, options, diagnostics};
-  tflite::SubgraphImporter importer(context, 0);
+  tflite::SubgraphImporter importer(context, context.builder, 0);
   const std::vector<int32_t> outputs = tflite::chosen_tensors(graph, options.outputs, "--outputs", graph.outputs);
   if (outputs.empty()) throw error("no-outputs", "the model has no outputs").help("name some with --outputs");
   tflite::bind_inputs(context, importer);
   importer.run(outputs);
   tflite::report_unsupported(context);
-  if (options.allow_undefined_custom_ops) tflite::warn_of_tflm_problems(model, diagnostics);
+  if (options.allow_undefined_custom_ops) tflite::warn_of_tflm_problems(context);
   diagnostics.stop_on_errors();
 
   for (size_t i = 0; i < outputs.size(); ++i) {

@@ -5,6 +5,8 @@
 #include "custom/flex_options.h"
 #include "custom/opaque.h"
 #include "custom/registry.h"
+#include "formats/tflite/tflm_kernels.h"
+#include "import/tflite/tensor_lists.h"
 #include "support/limits.h"
 
 namespace firn::tflite {
@@ -18,11 +20,28 @@ bool takes_tensor(const Operator& op, const TensorInfo& tensor) {
   return is_unsigned ? op.code == Builtin::RESHAPE || op.code == Builtin::SQUEEZE : is_representable(tensor);
 }
 
+/// These kernels check the axes that the file declares for a result, or index by them. The others only count elements.
+bool needs_true_axes(Builtin code) {
+  using enum Builtin;
+  static constexpr Builtin kCodes[] = {BATCH_MATMUL,  BROADCAST_TO,
+                                       CEIL,          CONCATENATION,
+                                       CUMSUM,        EMBEDDING_LOOKUP,
+                                       EXP,           EXPAND_DIMS,
+                                       FILL,          L2_NORMALIZATION,
+                                       LOG_SOFTMAX,   MIRROR_PAD,
+                                       PACK,          PAD,
+                                       PADV2,         ROUND,
+                                       SELECT_V2,     SOFTMAX,
+                                       SPLIT_V,       SQUEEZE,
+                                       STRIDED_SLICE, TRANSPOSE};
+  return std::ranges::count(kCodes, code) != 0;
+}
+
 }  // namespace
 
-SubgraphImporter::SubgraphImporter(ImportContext& context, size_t index, int64_t depth)
+SubgraphImporter::SubgraphImporter(ImportContext& context, Builder& builder, size_t index, int64_t depth)
     : context_(context),
-      b_(context.builder),
+      b_(builder),
       index_(index),
       graph_(context.model.subgraphs.at(index)),
       depth_(depth),
@@ -45,7 +64,7 @@ std::vector<bool> SubgraphImporter::needed_operators(const std::vector<int32_t>&
     const Operator& op = graph_.operators[i];
     const bool has_effects = op.outputs.empty() || op.code == Builtin::IF || op.code == Builtin::WHILE;
     needed[i] = (has_effects && can_run[i]) ||
-                std::ranges::any_of(op.outputs, [&](int32_t t) { return is_wanted[t] && !slots_[t].value; });
+                std::ranges::any_of(op.outputs, [&](int32_t t) { return is_wanted[t] && !slots_[t].is_filled(); });
     for (const int32_t input : op.inputs) {
       if (needed[i] && input != kNoTensor) is_wanted[input] = true;
     }
@@ -107,10 +126,19 @@ void SubgraphImporter::import_operator(const Operator& op) {
   import_opaque(op);
 }
 
+void SubgraphImporter::note_missing_kernel(const Operator& op) {
+  if (!context_.options.allow_undefined_custom_ops || find_custom_kernel(op.custom_name) != nullptr) return;
+  context_.tflm_problems.push_back(error("tflm-operator", "TFLM has no {} operator", op.kind()).at(op.origin));
+}
+
 void SubgraphImporter::import_custom(const Operator& op) {
   const auto definition = custom::find_definition(context_.options.custom_ops, op.custom_name);
   if (!definition) {
-    if (const Handler* handler = find_handler(op.custom_name)) return import_with(op, *handler);
+    if (import_list_operator(op)) return note_missing_kernel(op);
+    if (const Handler* handler = find_handler(op.custom_name)) {
+      note_missing_kernel(op);
+      return import_with(op, *handler);
+    }
     context_.unsupported[op.custom_name].push_back(op.origin);
     return import_opaque(op);
   }
@@ -144,11 +172,19 @@ void SubgraphImporter::import_opaque(const Operator& op) {
 Call SubgraphImporter::call_for(const Operator& op) {
   if (op.outputs.empty()) throw malformed("the operator has no result");
   Values inputs;
-  for (const int32_t input : op.inputs) inputs.push_back(input == kNoTensor ? Value() : value_in(input));
+  const bool takes_lists = !list_operator_name(op).empty();
+  for (const int32_t input : op.inputs) {
+    inputs.push_back(input == kNoTensor || (takes_lists && slots_[input].list) ? Value() : value_in(input));
+  }
   std::vector<Type> results;
   for (const int32_t output : op.outputs) results.push_back(type_of(graph_.tensors[output]));
   Call call(b_, op, std::move(inputs), std::move(results));
   call.is_resized = context_.is_resized || depth_ > 0;
+  call.state = [this, result = op.outputs[0]](std::string_view what, const Tensor& initial) -> Value& {
+    const std::string name = fmt::format("{}/{}", variable_tensor_name(result), what);
+    read_variable(name, initial);
+    return context_.variables[name].latest;
+  };
   return call;
 }
 
@@ -161,7 +197,16 @@ void SubgraphImporter::import_with(const Operator& op, const Handler& handler) {
     const bool must_quantize = call.uses_floats() && value.type().is_float() && type.is_quantized();
     return must_quantize ? ops::convert(b_, value, signed_element(type.element())) : value;
   };
-  for (size_t i = 0; i < results.size(); ++i) bind_result(op.outputs[i], stored(results[i], call.declared(i)));
+  for (size_t i = 0; i < results.size(); ++i) {
+    const Type& declared = call.declared(i);
+    if (!context_.is_resized && needs_true_axes(op.code) && results[i].shape() != declared.shape &&
+        results[i].type().count() == declared.count()) {
+      context_.tflm_problems.push_back(error("tflm-shape", "TFLM's {} needs its result declared as {}, not {}",
+                                             op.kind(), to_string(results[i].shape()), to_string(declared.shape))
+                                           .at(op.origin));
+    }
+    bind_result(op.outputs[i], stored(results[i], declared));
+  }
   for (const auto& [input, value] : call.updates) {
     if (!graph_.tensors[op.inputs[input]].is_variable) throw malformed("input {} must be a variable tensor", input);
     context_.variables[variable_tensor_name(op.inputs[input])].latest = stored(value, call.raw(input).type());
@@ -182,6 +227,11 @@ void SubgraphImporter::bind_result(int32_t tensor, Value value) {
       throw malformed("the result has shape {}, but the file declares {}", to_string(value.shape()),
                       to_string(type.shape));
     }
+  }
+  if (context_.options.allow_undefined_custom_ops && !context_.is_resized && value.type().count() != type.count()) {
+    context_.tflm_problems.push_back(
+        error("tflm-shape", "TFLM goes by the shapes that the file declares, which the converter has left open")
+            .at(b_.origin()));
   }
   bind(tensor, value);
 }

@@ -26,4 +26,6 @@ std::optional<Kernel> select_generic_transposed(const Node& node, const Context&
 std::optional<Kernel> select_pool(const Node& node, const Context& context);
 std::optional<Kernel> select_matmul(const Node& node, const Context& context);
 
+std::optional<Kernel> select_tflm_signal(const Node& node, const Context& context);
+
 }  // namespace firn::codegen

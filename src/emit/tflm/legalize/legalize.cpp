@@ -2,6 +2,7 @@
 
 #include "emit/tflm/builtin_for.h"
 #include "emit/tflm/legalize/rules.h"
+#include "ir/loop.h"
 #include "ir/rewrite.h"
 
 namespace firn::tflm {
@@ -12,11 +13,11 @@ Graph legalize(const Graph& graph, Diagnostics& diagnostics) {
   for (int round = 0; round < kMostRounds; ++round) {
     bool changed = false;
     current = rewrite(current, [&](Rewriter& rewriter, const Node& node) -> std::optional<Values> {
-      if (node.outputs.size() != 1 || node.inputs.empty()) return std::nullopt;
+      if (node.outputs.size() != 1 || node.inputs.empty() || node.op.as<Loop>() != nullptr) return std::nullopt;
       const std::optional<tflite::Builtin> builtin = builtin_for(node);
       const Site site{rewriter.builder(), node, rewriter[node.inputs],
                       builtin ? tflite::find_kernel(*builtin) : nullptr, diagnostics};
-      for (const auto rule : {mend_types, mend_functions, mend_ranks, mend_windows}) {
+      for (const auto rule : {mend_types, mend_functions, mend_ranks, mend_windows, mend_weights}) {
         if (const Value replacement = rule(site)) {
           changed = true;
           return Values{replacement};

@@ -123,7 +123,7 @@ Value flat_movement(const Site& site) {
   const Op& op = site.node.op;
   const Value x = site.inputs[0];
   if (const auto* transpose = op.as<ops::Transpose>())
-    return flat_transpose(b, x, transpose->permutation, site.kernel->max_rank);
+    return flat_transpose(b, x, transpose->permutation, site.kernel->max_rank());
   if (const auto* slice = op.as<ops::Slice>()) {
     return axis_by_axis(b, x, [&](Value part, int64_t axis) {
       if (slice->sizes[axis] == part.size(1) && slice->steps[axis] > 0) return part;
@@ -199,12 +199,11 @@ Value mend_ranks(const Site& site) {
   if (const auto* concat = op.as<ops::Concat>()) {
     if (const Value joined = joined_in_groups(site, concat->axis)) return joined;
   }
-  const int64_t max_rank = site.kernel != nullptr ? site.kernel->max_rank : tflite::kMaxRank;
+  const int64_t max_rank = site.kernel != nullptr ? site.kernel->max_rank() : tflite::kMaxRank;
   int64_t rank = site.result().rank();
   for (const Value input : site.inputs) rank = std::max(rank, input.rank());
-  constexpr size_t kMostMeanAxes = 4;
   const auto* reduce = op.as<ops::Reduce>();
-  if (rank <= max_rank && (reduce == nullptr || reduce->axes.size() <= kMostMeanAxes)) return {};
+  if (rank <= max_rank && (reduce == nullptr || reduce->axes.size() <= tflite::kMaxMeanAxes)) return {};
   return ops::reshape(site.b, flattened(site, max_rank), site.result().shape);
 }
 

@@ -30,6 +30,11 @@ Value mend_functions(const Site& site);
 Value mend_ranks(const Site& site);
 /// Padding that is neither SAME nor VALID.
 Value mend_windows(const Site& site);
+/// Float weights that came from 8-bit ones, and would take four times their flash.
+Value mend_weights(const Site& site);
+
+/// Whether the weights of a float layer are written as int8, with a CAST.
+bool has_integers_as_weights(const Node& node);
 
 /// Whether the weights of a convolution or dense layer are written in four bits. TFLM takes those under int8 only.
 bool has_int4_weights(const Node& node);

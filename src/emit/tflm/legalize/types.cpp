@@ -119,6 +119,10 @@ Value mend_plain(const Site& site, Values& inputs, DType dtype) {
       is_function || reduce != nullptr || op.as<ops::CumSum>() != nullptr || op.as<ops::MatMul>() != nullptr;
   const bool is_taken = site.kernel != nullptr && site.kernel->takes(tflite::tensor_type(dtype));
   // An int8 or int16 kernel would look for a scale. mend_functions() takes over from int32.
+  if (binary != nullptr && dtype == DType::i32 && binary->activation != ops::Activation::none) {
+    const auto [low, high] = ops::real_bounds(binary->activation);  // which ADD ignores on int32
+    return ops::clamp(site.b, site.redo(ops::Binary{binary->kind}, inputs), low, high);
+  }
   if (is_function && dtype == DType::i32) return {};
   if (is_function && dtype != DType::boolean) return computed_in(site, DType::i32);
   if (site.kernel == nullptr || (is_taken && (!is_arithmetic || dtype == DType::boolean))) return {};

@@ -38,7 +38,7 @@ class ArenaModel {
     }
     const PlannedMemory planned = planned_memory(model_, kernels_);
     borrow(kLifetimeBytes * (tensor_count_ + scratch_count_) + kPlannerEntryBytes * planned.buffers +
-           2 * kArenaAlignment);
+           4 * std::ssize(model_.subgraphs) + 2 * kArenaAlignment);
     for (const std::vector<int32_t>* ports : {&main.inputs, &main.outputs}) {
       keep(4 * std::ssize(*ports));
       for (const int32_t port : *ports) tail_ += full_tensor_bytes(main.tensors[port]);

@@ -5,6 +5,7 @@
 
 #include "custom/tflm_adapter.h"
 #include "emit/tflm/detection.h"
+#include "formats/tflite/tflm_kernels.h"
 #include "plan/allocator.h"
 
 namespace firn::tflm {
@@ -74,6 +75,7 @@ StructSizes struct_sizes(tflite::Builtin code) {
       {TRANSPOSE_CONV, 16, 72, 76},
       {UNIDIRECTIONAL_SEQUENCE_LSTM, 16, 688, 908},
       {VAR_HANDLE, 8, 4},
+      {WHILE, 8, 8},
   };
   const auto* found = std::ranges::find(kSizes, code, &StructSizes::code);
   return found != std::end(kSizes) ? *found : StructSizes{code};
@@ -207,11 +209,28 @@ class MemoryModel {
   KernelMemory memory_;
 };
 
+KernelMemory signal_memory(const tflite::Subgraph& graph, const tflite::Operator& op) {
+  const tflite::TensorInfo& result = graph.tensors[op.outputs[0]];
+  const std::string& name = op.custom_name;
+  const int64_t size = result.shape.back();
+  if (name == "SignalFilterBank") return {.state = 36, .tables = {8 * (size + 1)}};
+  if (name == "SignalFilterBankSpectralSubtraction") return {.state = 44, .tables = {4 * size}};
+  if (name != "SignalRfft" && name != "SignalIrfft") return {.state = 8};
+  // The FFT's two structs, its twiddle factors and a work area.
+  const int64_t length = name == "SignalRfft" ? size - 2 : size;
+  const int64_t width = size_of(*tflite::dtype_of(result.type));
+  KernelMemory memory{.state = 32, .tables = {284 + 2 * width * (length / 2 + length * 3 / 4)}};
+  if (name == "SignalRfft") memory.scratch = {length * width};
+  return memory;
+}
+
 }  // namespace
 
 KernelMemory kernel_memory(const tflite::Subgraph& graph, const tflite::Operator& op, KernelSet kernels) {
   if (op.code != tflite::Builtin::CUSTOM) return MemoryModel(graph, op, kernels).measure();
   if (op.custom_name == ops::DetectionPostProcess::kTfliteName) return detection_memory(graph, op);
+  if (op.custom_name.starts_with("Signal") && tflite::find_custom_kernel(op.custom_name) != nullptr)
+    return signal_memory(graph, op);
   const std::vector<int64_t> sizes =
       custom::adapter_allocations(op.custom_options.value_or(""), op.inputs.size() + op.outputs.size());
   return {.state = sizes.front(), .tables = {sizes.begin() + 1, sizes.end()}};

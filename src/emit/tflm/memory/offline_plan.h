@@ -5,10 +5,7 @@
 
 namespace firn::tflm {
 
-inline constexpr std::string_view kPlanMetadata = "OfflineMemoryAllocation";
-
-/// Adds a plan that, with any set of kernels, is no larger than the one TFLM would make. Only the first subgraph of
-/// a model from lower() has tensors to place.
+/// Adds a plan that, with any set of kernels, is no larger than the one TFLM would make. The model is from lower().
 void add_offline_plan(tflite::Model& model);
 
 struct PlannedMemory {

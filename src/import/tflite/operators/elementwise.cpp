@@ -75,7 +75,10 @@ Values import_select(Call& call) {
 Values import_cast(Call& call) {
   if (call.raw(0).type().is_float() && call.declared().dtype == DType::u32)
     throw unsupported_form("a cast from float to uint32");
-  return {ops::cast(call.b, call.raw(0), call.declared().dtype)};
+  const Value result = ops::cast(call.b, call.raw(0), call.declared().dtype);
+  if (call.raw(0).dtype() != DType::i8 || !result.type().is_float() || result.constant() == nullptr) return {result};
+  // Weights that firn has stored as int8 stay so.
+  return {call.b.constant(result.constant()->viewed_as({DType::f32, result.shape(), Quant::uniform(1, 0)}))};
 }
 
 Values import_convert(Call& call) {

@@ -51,8 +51,9 @@ Values import_gather(Call& call) {
 Values import_gather_nd(Call& call) { return {ops::gather_nd(call.b, call.in(0), call.raw(1))}; }
 
 Values import_embedding_lookup(Call& call) {
-  if (call.declared().is_float()) call.use_floats();
-  return {ops::gather(call.b, call.in(1), call.raw(0), 0)};
+  if (call.raw(1).quant().per_axis()) call.use_floats();
+  const Value rows = ops::gather(call.b, call.in(1), call.raw(0), 0);
+  return {call.declared().is_float() ? ops::convert(call.b, rows, {}) : rows};  // so that a hybrid table stays int8
 }
 
 Values import_one_hot(Call& call) {
