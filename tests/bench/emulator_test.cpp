@@ -54,7 +54,8 @@ std::string failure_of(const Job& job) {
 
 class EachCpu : public ::testing::TestWithParam<const char*> {};
 INSTANTIATE_TEST_SUITE_P(Emulator, EachCpu,
-                         ::testing::Values("cortex-m0plus", "cortex-m4", "cortex-m7", "cortex-m33", "cortex-m55"));
+                         ::testing::Values("cortex-m0plus", "cortex-m4", "cortex-m7", "cortex-m33", "cortex-m55",
+                                           "cortex-m85"));
 
 TEST_P(EachCpu, CountsTheMedianSampleAndReturnsOutputs) {
   const Measurement result = measure(job_with(GetParam(), "spin(*x); *x = -*x;"), {900'000, 100, 50'000});

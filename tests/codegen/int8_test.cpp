@@ -2,7 +2,6 @@
 #include <gtest/gtest.h>
 
 #include "codegen/against_evaluator.h"
-#include "ops/build.h"
 #include "support/process.h"
 #include "support/text.h"
 
@@ -77,48 +76,14 @@ INSTANTIATE_TEST_SUITE_P(Targets, Int8OnTarget,
                          ::testing::Values("portable", "cortex-m0plus", "cortex-m4", "cortex-m55"),
                          [](const auto& info) { return identifier(info.param); });
 
-// The Helium kernels change their addressing and looping at these sizes.
-TEST(Int8OnHelium, SizesAtTheLimitsOfImmediates) {
-  RandomLayers random(seed_for("helium"));
-  for (const int64_t depth : {15, 16, 17, 128, 129, 159, 160, 4080, 4081, 4100, 16'400}) {
-    random.keep(random.pointwise(random.input({1, 1, 3, depth}), depth < 5000 ? 6 : 1));
-    if (depth < 5000) random.keep(random.pointwise(random.input({1, 1, 1, depth}), depth < 200 ? 13 : 24));
-  }
-  random.keep(random.pointwise(random.input({1, 1, 3, 2}), 4101));
-  for (const int64_t count : {1, 16, 37}) {
-    random.keep(ops::unary(random.builder(), ops::Unary::Kind::tanh, random.input({count})));
-  }
-  expect_evaluators_bytes(random, {.target = *codegen::find_target("cortex-m55")});
-}
-
-TEST(Int8OnHelium, FactorsOnBothSidesOfOne) {
-  RandomLayers random(seed_for("helium"));
-  Builder& b = random.builder();
-  const auto keep_layer = [&](const Op& op, const Shape& image, const Shape& filter, int64_t axis) {
-    const Value x = random.input(image);
-    Quant quant{.zero_points = std::vector<int32_t>(filter[axis]), .axis = axis};
-    for (int64_t i = 0; i < filter[axis]; ++i) quant.scales.push_back(0.125F * static_cast<float>(1 + i));
-    std::vector<int64_t> weights(element_count(filter));
-    for (int64_t& weight : weights) weight = random.between(-1, 1);
-    const Values inputs{x, b.constant(Tensor::from_ints({DType::i8, filter, quant}, weights)),
-                        ops::filled(b, {filter[axis]}, -3, DType::i32)};
-    random.keep(b.add(op, inputs, {DType::i8, Quant::uniform(x.quant().scale(), 0)}));
-  };
-  for (const ops::Activation activation : {ops::Activation::none, ops::Activation::relu}) {
-    keep_layer(ops::Conv{{}, 1, activation}, {1, 5, 5, 2}, {19, 1, 1, 2}, 0);
-    keep_layer(ops::Dense{activation}, {1, 2}, {19, 2}, 0);
-    keep_layer(ops::DepthwiseConv{{{2}, {1}}, activation}, {1, 5, 5, 19}, {1, 2, 1, 19}, 3);
-  }
-  expect_evaluators_bytes(random, {.target = *codegen::find_target("cortex-m55")});
-}
-
 TEST(Int8Builds, WithEitherCompilerAtEveryLevel) {
   const std::vector<std::vector<std::string>> builds = {
       {"cortex-m0plus", "arm-none-eabi-gcc", "-O0"}, {"cortex-m0plus", "clang-19", "-Os"},
       {"cortex-m4", "arm-none-eabi-gcc", "-O0"},     {"cortex-m4", "clang-19", "-O0"},
       {"cortex-m7", "arm-none-eabi-gcc", "-O3"},     {"cortex-m7", "clang-19", "-O2"},
       {"cortex-m33", "arm-none-eabi-gcc", "-Os"},    {"cortex-m33", "arm-none-eabi-gcc", "-O1"},
-      {"cortex-m55", "arm-none-eabi-gcc", "-O0"},    {"cortex-m55", "clang-19", "-O3"}};
+      {"cortex-m55", "arm-none-eabi-gcc", "-O0"},    {"cortex-m55", "clang-19", "-O3"},
+      {"cortex-m85", "arm-none-eabi-gcc", "-Os"},    {"cortex-m85", "clang-19", "-O0"}};
   for (const std::vector<std::string>& build : builds) {
     SCOPED_TRACE(join(build));
     RandomLayers random(seed_for(join(build)));

@@ -36,6 +36,18 @@ TEST(GenericKernelsOnCortexM, MatchTheEvaluator) {
   }
 }
 
+// These layers are too small for a vector kernel to be the cheapest, but it is the last offer.
+TEST(GenericKernelsOnCortexM, MatchTheEvaluatorInVectors) {
+  for (const Numbers numbers : {kFloat, kInt8, kInt16}) {
+    SCOPED_TRACE(to_string(numbers));
+    RandomGraph random(numbers, chosen_seed() + 3);
+    keep_every_operator(random);
+    const auto last = [](const std::vector<codegen::Kernel>& offers) { return offers.size() - 1; };
+    expect_generated_agrees(random, {.target = *codegen::find_target("cortex-m55"), .choose = last},
+                            "arm-none-eabi-gcc");
+  }
+}
+
 // Only in a chain does the planner overlap buffers and run kernels a few rows at a time.
 TEST_P(GenericKernels, MayOverlapAndTakeTurnsAsTheyDeclare) {
   RandomGraph random(GetParam(), chosen_seed() + 2);

@@ -1,16 +1,16 @@
-// The selectors of the Helium family. Their `cycles` are instructions, with two for each on vectors.
+// The kernels for Helium, on the Cortex-M55 and M85.
 #pragma once
 
 #include "codegen/kernel.h"
 
 namespace firn::codegen::helium {
 
-std::optional<Kernel> select_conv(const Product& layer, const Context& context);
-std::optional<Kernel> select_dense(const Product& layer, const Context& context);
-std::optional<Kernel> select_depthwise(const Product& layer, const Context& context);
-std::optional<Kernel> select_arithmetic(const Node& node, const Context& context);
+std::vector<Kernel> product_kernels(const Product& layer, const Context& context);
+std::vector<Kernel> depthwise_kernels(const Product& layer, const Context& context);
+std::optional<Kernel> select_rows(const Node& node, const Context& context);
+std::optional<Kernel> select_softmax(const Node& node, const Context& context);
 std::optional<Kernel> select_pool(const Node& node, const Context& context);
-std::optional<Kernel> select_global_pool(const Node& node, const Context& context);
+std::optional<Kernel> select_mean(const Node& node, const Context& context);
 std::optional<Kernel> select_table(const Node& node, const Context& context);
 
 const Family& family();

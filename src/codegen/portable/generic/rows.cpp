@@ -67,49 +67,65 @@ std::optional<int64_t> cycles_in_rows(const Node& node, const Context& context) 
   return formula ? std::optional(formula->cycles) : std::nullopt;
 }
 
-std::optional<Kernel> select_rows(const Node& node, const Context& context) {
+std::optional<RowWork> RowWork::of(const Node& node, const Context& context) {
   const auto* fused = node.op.as<ops::Fused>();
   // A move or a table alone has a kernel that all layers share, and a total one that needs its input only in parts.
   const bool has_own = node.op.as<ops::Slice>() != nullptr || node.op.as<ops::Lookup>() != nullptr ||
                        (node.op.as<ops::Reduce>() != nullptr && node.output().type().count() == 1);
   if (fused == nullptr && (has_own || !cycles_in_rows(node, context))) return std::nullopt;
   const Node* const alone = &node;
-  const Excerpt excerpt = fused != nullptr ? Excerpt{fused->body, node.inputs} : Excerpt::of({&alone, 1}, node.outputs);
-  const Graph& body = excerpt.body;
-  const std::optional<RowLayout> layout = layout_of(body);
+  Excerpt excerpt = fused != nullptr ? Excerpt{fused->body, node.inputs} : Excerpt::of({&alone, 1}, node.outputs);
+  const std::optional<RowLayout> layout = layout_of(excerpt.body);
   if (!layout) return std::nullopt;
-  const RowFunction function =
-      layout->length() == 0 ? write_flat(body, *layout, context) : write_rows(body, *layout, layout->length(), context);
+  return RowWork{&node, std::move(excerpt), *layout};
+}
 
-  Items items{layout->count() / function.length, {}};
+Kernel RowWork::kernel(int64_t length, Call call) const {
+  const Graph& body = excerpt.body;
+  Items items{layout.count() / length, {}};
   // Whether each element is written over its own inputs at most.
   bool in_step = true;
-  std::string arguments;
+  std::vector<std::string> pointers;
   for (size_t i = 0; i < body.inputs().size(); ++i) {
     const Value input = excerpt.inputs[i];
-    const Place place = *layout->place(body.inputs()[i].value);
-    arguments += fmt::format("$in{}, ", std::ranges::find(node.inputs, input) - node.inputs.begin());
-    for (size_t index = 0; index < node.inputs.size(); ++index) {
-      if (node.inputs[index] == input && place.has_rows()) items.streamed.push_back(index);
+    const Place place = *layout.place(body.inputs()[i].value);
+    pointers.push_back(fmt::format("$in{}", std::ranges::find(node->inputs, input) - node->inputs.begin()));
+    for (size_t index = 0; index < node->inputs.size(); ++index) {
+      if (node->inputs[index] == input && place.has_rows()) items.streamed.push_back(index);
     }
-    const bool same_size = place.width == 0 && input.type().bytes() == node.output().type().bytes();
-    in_step &= place.kind != Place::Kind::full || (function.length == 1 && place.width == 0) || same_size;
+    const bool same_size = place.width == 0 && input.type().bytes() == node->output().type().bytes();
+    in_step &= place.kind != Place::Kind::full || (length == 1 && place.width == 0) || same_size;
   }
-  for (size_t i = 0; i < node.outputs.size(); ++i) arguments += fmt::format("$out{}, ", i);
-  const bool streams = node.outputs.size() == 1;
-  arguments += streams ? "$count" : std::to_string(items.count);
+  for (size_t i = 0; i < node->outputs.size(); ++i) pointers.push_back(fmt::format("$out{}", i));
+  const bool streams = node->outputs.size() == 1;
+  const std::string count = streams ? "$count" : std::to_string(items.count);
 
   Kernel kernel{.name = rows_name(body),
-                .define = [function, arguments](Module& module) { return function.call(module, arguments); },
-                .stack_bytes = function.stack_bytes,
-                .cycles = function.cycles,
-                .call_cycles = 30,
-                .code_bytes = function.code_bytes};
+                .define = [call = std::move(call), pointers = join(pointers),
+                           count](Module& module) { return call(module, pointers, count); },
+                .call_cycles = 30};
   if (streams) {
     kernel.access = items;
     kernel.write_lead = in_step ? 0 : 1;
   }
   kernel.updates_in_place = !streams && body.nodes().back()->op.as<ops::Reduce>() == nullptr;
+  return kernel;
+}
+
+std::optional<Kernel> select_rows(const Node& node, const Context& context) {
+  const std::optional<RowWork> work = RowWork::of(node, context);
+  if (!work) return std::nullopt;
+  const Graph& body = work->excerpt.body;
+  const RowLayout& layout = work->layout;
+  const RowFunction function =
+      layout.length() == 0 ? write_flat(body, layout, context) : write_rows(body, layout, layout.length(), context);
+  Kernel kernel =
+      work->kernel(function.length, [function](Module& module, const std::string& pointers, const std::string& count) {
+        return function.call(module, pointers + ", " + count);
+      });
+  kernel.stack_bytes = function.stack_bytes;
+  kernel.cycles = function.cycles;
+  kernel.code_bytes = function.code_bytes;
   return kernel;
 }
 
