@@ -9,19 +9,33 @@
 #error "firn's C needs a 32-bit processor: on this one its arithmetic would overflow"
 #endif
 
+/* The firmware may name sections, as strings: one for the weights, and one for the code in which the time goes. */
+#ifdef FIRN_WEIGHTS_SECTION
+#define FIRN_IN_WEIGHTS __attribute__((section(FIRN_WEIGHTS_SECTION)))
+#else
+#define FIRN_IN_WEIGHTS
+#endif
+#ifdef FIRN_KERNELS_SECTION
+#define FIRN_IN_KERNELS __attribute__((section(FIRN_KERNELS_SECTION)))
+#else
+#define FIRN_IN_KERNELS
+#endif
+
 #if defined(__GNUC__)
+/* The arena is bytes, in which firn has aligned every tensor. */
+#pragma GCC diagnostic ignored "-Wcast-align"
 /* Kernels stay out of line: layers share them, and the stack then holds one at a time. */
 #if defined(__clang__)
-#define FIRN_KERNEL static __attribute__((noinline))
+#define FIRN_KERNEL static FIRN_IN_KERNELS __attribute__((noinline))
 #else
-#define FIRN_KERNEL static __attribute__((noinline, noclone))
+#define FIRN_KERNEL static FIRN_IN_KERNELS __attribute__((noinline, noclone))
 #endif
 #define FIRN_INLINE static inline __attribute__((always_inline, unused))
 #define FIRN_ALIGNED __attribute__((aligned(4)))
 /* Keeps a compiler from computing addresses ahead of time, which it would keep on the stack. */
 #define FIRN_FORGET(pointer) __asm volatile("" : "+r"(pointer))
 #else
-#define FIRN_KERNEL static
+#define FIRN_KERNEL static FIRN_IN_KERNELS
 #define FIRN_INLINE static inline
 #define FIRN_ALIGNED
 #define FIRN_FORGET(pointer) (void)(pointer)

@@ -27,6 +27,8 @@ struct Options {
   /// NAME_invoke_rows takes the place of NAME_invoke and NAME_input0, and asks for the first input row by row.
   bool input_rows = false;
   bool reserve_r9 = false;  // no kernel writes that register
+  /// Adds the plain C beside tuned kernels. Whoever wants only the figures can save the time.
+  bool with_plain_c = true;
   /// For tests: see Context.
   std::function<size_t(const std::vector<Kernel>& offers)> choose;
 };
@@ -56,9 +58,10 @@ struct Program {
   std::string header;  // NAME.h
   std::string source;  // NAME.c
   int64_t arena_bytes = 0;
-  int64_t stack_bytes = 0;      // an upper bound
-  int64_t flash_bytes = 0;      // an estimate of the linked code and constants
-  int64_t input_rows_kept = 0;  // in the arena at a time, with Options::input_rows
+  int64_t plain_arena_bytes = 0;  // where a compiler takes the plain C in place of tuned kernels
+  int64_t stack_bytes = 0;        // an upper bound
+  int64_t flash_bytes = 0;        // an estimate of the linked code and constants
+  int64_t input_rows_kept = 0;    // in the arena at a time, with Options::input_rows
   std::vector<LayerReport> layers;
   std::vector<BufferReport> buffers;
 };

@@ -156,7 +156,7 @@ std::string Module::function(const Code& code) {
   if (!name.empty()) return name;
   include("assembler/naked.c.h");
   name = fmt::format("firn_{}_{}", code.name, functions_.size());
-  code_ += fmt::format("FIRN_NAKED void {}{});\n}}\n\n", name, text);
+  code_ += fmt::format("/* {} bytes */\nFIRN_NAKED void {}{});\n}}\n\n", code.bytes, name, text);
   assembly_bytes_ += code.bytes;
   if (!code.needs.empty()) needs_.insert(code.needs);
   return name;
@@ -176,7 +176,9 @@ std::string Module::define(std::string_view type, std::string_view suffix, std::
   std::string& name = entry->second;
   if (is_new) {
     name = fmt::format("firn_data_{}", constants_.size());
-    definitions_.emplace_back(fmt::format("static const {} {}{} FIRN_ALIGNED = {{", type, name, suffix),
+    // The kernels' structs hold pointers, which a loader may have to write.
+    const std::string_view place = type.starts_with("firn_") ? "" : " FIRN_IN_WEIGHTS";
+    definitions_.emplace_back(fmt::format("static const {} {}{} FIRN_ALIGNED{} = {{", type, name, suffix, place),
                               entry->first.second);
     data_bytes_ += (bytes + 3) / 4 * 4;
   }

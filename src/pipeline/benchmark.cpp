@@ -93,6 +93,7 @@ std::vector<bench::Cost> measure_layers(const Build& build, const BenchmarkOptio
                                         const bench::Sample& sample) {
   codegen::Options hooked = build.options;
   hooked.timing_hooks = true;
+  hooked.with_plain_c = false;
   const bench::Job job = job_for(hooked, codegen::emit(build.graph, hooked), options);
   std::vector<bench::Cost> layers = bench::run_on_emulator(job, build.graph, {sample}).layers;
   layers.resize(build.program.layers.size());

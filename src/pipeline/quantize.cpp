@@ -20,7 +20,9 @@ quantize::Device device_for(const Model& model, const CompileOptions& compiling)
     candidate.graph = graph;
     try {
       Observer silent;
-      compile(candidate, compiling, silent);
+      CompileOptions for_figures = compiling;
+      for_figures.code.with_plain_c = false;
+      compile(candidate, for_figures, silent);
       return std::nullopt;
     } catch (Diagnostic& problem) {
       if (problem.code != "ram-budget" && problem.code != "flash-budget") throw;

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "codegen/against_evaluator.h"
+#include "codegen/costs.h"
 #include "support/text.h"
 
 namespace firn::testing {
@@ -12,6 +13,7 @@ namespace {
 
 constexpr Arithmetic kArithmetics[] = {
     {"int8"},
+    {.name = "pruned", .pruned = true},
     {"int4", DType::i8, DType::i8, 4},
     {"int8_to_int16", DType::i8, DType::i16},
     {"int16", DType::i16, DType::i16, 8, DType::i64},
@@ -45,16 +47,6 @@ void keep_products(RandomLayers& random, const Arithmetic& arithmetic) {
   random.keep(random.dense(random.input({1, 1100})));
 }
 
-/// The names of the kernels in plain C, which the target "portable" tests.
-std::set<std::string> plain_kernel_names(const Graph& graph) {
-  std::set<std::string> names;
-  codegen::emit(graph, {.goal = codegen::Goal::speed, .choose = [&](const std::vector<codegen::Kernel>& offers) {
-                          for (const codegen::Kernel& offer : offers) names.insert(offer.name);
-                          return size_t{0};
-                        }});
-  return names;
-}
-
 /// The first target with each set of kernels.
 std::vector<std::string> distinct_targets() {
   std::vector<std::string> names;
@@ -76,21 +68,10 @@ TEST_P(Offers, GiveTheEvaluatorsResults) {
   keep_products(random, arithmetic);
   const Graph graph = random.builder().finish();
   const std::vector<bench::Sample> samples = {random.sample(graph), random.sample(graph)};
-  const std::set<std::string> plain = target.families.empty() ? std::set<std::string>{} : plain_kernel_names(graph);
-
-  // Each round takes the next offer for every layer, until the layer with the most has had them all.
-  for (size_t round = 0, rounds = 1; round < rounds; ++round) {
-    const auto choose = [&](const std::vector<codegen::Kernel>& offers) {
-      std::vector<size_t> own;
-      for (size_t i = 0; i < offers.size(); ++i) {
-        if (!plain.contains(offers[i].name)) own.push_back(i);
-      }
-      rounds = std::max(rounds, own.size());
-      return own.empty() ? 0 : own[round % own.size()];
-    };
-    expect_evaluators_results(graph, samples, {.target = target, .goal = codegen::Goal::speed, .choose = choose},
-                              {.flags = {"-O1"}});
-  }
+  for_each_offer(graph, target, [&](const codegen::Options& options) {
+    expect_evaluators_results(graph, samples, options, {.flags = {"-O1"}});
+    expect_true_code_sizes(codegen::emit(graph, options).source, target);
+  });
 }
 
 INSTANTIATE_TEST_SUITE_P(All, Offers,

@@ -61,7 +61,7 @@ Value RandomLayers::weighted(Layer layer, Value x, const Shape& filter_shape, in
   const int64_t channels = filter_shape[channel_axis];
   const int64_t depth = element_count(filter_shape) / channels;
   const int64_t most = arithmetic_.weight_bits == 4 ? 7 : 127;
-  const int64_t largest = std::min(most, one_of({1, 12, 127, 127, 127}));
+  const int64_t largest = arithmetic_.typical ? most : std::min(most, one_of({1, 12, 127, 127, 127}));
   const Element result = element(0.03F, arithmetic_.output);
   const bool real = arithmetic_.input == DType::f32;
   const double steps =
@@ -69,7 +69,7 @@ Value RandomLayers::weighted(Layer layer, Value x, const Shape& filter_shape, in
   // Scales that spread the results over the output's range. Powers of two make ties common; a few are extreme.
   const double typical = 1.5 * steps / (static_cast<double>(largest) * std::sqrt(depth));
   Quant quant{.axis = channel_axis, .bits = arithmetic_.weight_bits == 4 ? 4 : 0};
-  const bool extreme = between(0, 5) == 0 && !real;
+  const bool extreme = between(0, 5) == 0 && !real && !arithmetic_.typical;
   for (int64_t i = between(0, 3) == 0 ? 1 : channels; i > 0; --i) {
     double factor = between(0, 2) == 0 ? std::exp2(std::round(std::log2(typical)))
                                        : typical * static_cast<double>(between(30, 200)) / 100;
@@ -79,8 +79,16 @@ Value RandomLayers::weighted(Layer layer, Value x, const Shape& filter_shape, in
   }
   if (!quant.per_axis()) quant.axis = 0;
   const int64_t bias = (extreme ? 1 << 25 : 40 * largest) * (arithmetic_.bias == DType::i64 ? 256 : 1);
-  layer.activation = random_activation(*this);
+  layer.activation = arithmetic_.typical ? ops::Activation::relu : random_activation(*this);
   Tensor weights = integers({DType::i8, filter_shape, quant}, extreme ? -most - 1 : -largest, largest);
+  if (arithmetic_.pruned) {
+    const std::span<char> bytes = weights.mutable_bytes();
+    const auto block = static_cast<size_t>(one_of({1, 4}));
+    const int64_t one_in = one_of({4, 8, 400});
+    for (size_t first = 0; first < bytes.size(); first += block) {
+      if (between(1, one_in) > 1) std::ranges::fill(bytes.subspan(first, std::min(block, bytes.size() - first)), 0);
+    }
+  }
   if (!real) {
     const Value biases = builder_.constant(integers({arithmetic_.bias, {channels}}, -bias, bias));
     return builder_.add(layer, {x, builder_.constant(weights), biases}, result);

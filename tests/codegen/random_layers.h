@@ -15,6 +15,8 @@ struct Arithmetic {
   DType output = DType::i8;
   int weight_bits = 8;  // under float inputs, those of the weights' grid; 32 for none
   DType bias = DType::i32;
+  bool pruned = false;
+  bool typical = false;  // as trained networks are: no extreme scale or weight, and always a ReLU
 };
 
 class RandomLayers {

@@ -39,6 +39,7 @@ Options code_options(pipeline::CompileOptions& options) {
        budget("--flash", "Fit code and constants into this, such as 1M, or fail", code.flash_budget),
        {"--stream", "AXIS[:STEP]", "The first input slides along AXIS; take only its STEP newest frames", set_stream},
        flag("--input-rows", "Ask for the first input row by row, to keep it out of the arena", code.input_rows),
+       flag("--reserve-r9", "Leave the Arm register r9 to the firmware, as -ffixed-r9 does", code.reserve_r9),
        flag("--keep-channels", "Keep integer channels that are constant or unused", options.keep_channels)});
 }
 

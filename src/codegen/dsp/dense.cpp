@@ -39,7 +39,7 @@ std::optional<Code> dot_code(const Arithmetic& arithmetic, int64_t channels, int
   if (unrolled > 1) take_steps(1, steps % unrolled);
   a("ldr", count, kept);
   for (const std::vector<Sum>& channel : product.finish()) a("str", channel.front().low, then_step(count, 4));
-  return a.finish();
+  return finish_integer_code(a, context);
 }
 
 /// Through the shared driver, which can take the input in pieces.

@@ -17,7 +17,11 @@ constexpr int64_t kPixelChannels = 4;
 class PixelWriter {
  public:
   PixelWriter(const Product& layer, const Epilogue& epilogue, const Context& context)
-      : a_("dsp_depthwise", context), layer_(layer), epilogue_(epilogue), element_(size_of(layer.input)) {
+      : a_("dsp_depthwise", context),
+        context_(context),
+        layer_(layer),
+        epilogue_(epilogue),
+        element_(size_of(layer.input)) {
     // A short window is written out; a long one is a loop that windows of any length share.
     constexpr int64_t kShortWindow = 10;
     constexpr int64_t kManyOutputs = 1500;
@@ -64,7 +68,7 @@ class PixelWriter {
       a_("cmp", taps_, kPixelChannels * element_);
       a_.branch("blt", top, 1);
     }
-    return a_.finish();
+    return finish_integer_code(a_, context_);
   }
 
  private:
@@ -147,6 +151,7 @@ class PixelWriter {
   }
 
   Thumb2 a_;
+  const Context& context_;
   const Product& layer_;
   const Epilogue& epilogue_;
   int64_t element_;

@@ -52,7 +52,11 @@ bool can_slide(const Product& layer) {
 class RowWriter {
  public:
   RowWriter(const Product& layer, const Epilogue& epilogue, const Context& context)
-      : a_("dsp_depthwise_row", context), layer_(layer), epilogue_(epilogue), slide_(Slide::along(layer)) {}
+      : a_("dsp_depthwise_row", context),
+        context_(context),
+        layer_(layer),
+        epilogue_(epilogue),
+        slide_(Slide::along(layer)) {}
 
   std::optional<Code> write() {
     const auto channels = static_cast<double>(layer_.output_channels);
@@ -84,7 +88,7 @@ class RowWriter {
       write_padded_rows(start);
     });
     a_.place(done);
-    return a_.finish();
+    return finish_integer_code(a_, context_);
   }
 
  private:
@@ -234,6 +238,7 @@ class RowWriter {
   }
 
   Thumb2 a_;
+  const Context& context_;
   const Product& layer_;
   const Epilogue& epilogue_;
   Slide slide_;

@@ -24,6 +24,7 @@ class TileWriter {
  public:
   TileWriter(IntegerTile& tile, const Product& layer, const Context& context)
       : a_(tile.source == Tile::Source::vector ? "dsp_dense" : "dsp_tile", context),
+        context_(context),
         tile_(tile),
         layer_(layer),
         element_(size_of(layer.output)),
@@ -43,7 +44,7 @@ class TileWriter {
       write_blocks();
       if (tile_.tiles_per_call > 1) write_next_tile(top, 1 - 1 / tiles);
     });
-    return a_.finish();
+    return finish_integer_code(a_, context_);
   }
 
  private:
@@ -227,6 +228,7 @@ class TileWriter {
   }
 
   Thumb2 a_;
+  const Context& context_;
   IntegerTile& tile_;
   const Product& layer_;
   int64_t element_;

@@ -4,6 +4,8 @@
 #include <array>
 #include <numeric>
 
+#include "codegen/dsp/dual_issue.h"
+
 namespace firn::codegen::dsp {
 namespace {
 
@@ -64,6 +66,14 @@ void Arithmetic::pack_weights(Bytes& bytes, const Product& layer, int64_t channe
     values[i] = weight_at(layer, channel, order, place);
   }
   bytes.word(weights->pack(values));
+}
+
+std::optional<Code> finish_integer_code(Thumb2& a, const Context& context) {
+  std::optional<Code> code = a.finish();
+  if (!code) return code;
+  code->needs = "defined(__ARM_FEATURE_UNALIGNED)";
+  if (context.target->timings.dual_issue) order_for_dual_issue(*code);
+  return code;
 }
 
 Multiplication::Multiplication(Thumb2& a, const Arithmetic& arithmetic, const TileShape& shape)

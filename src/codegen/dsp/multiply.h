@@ -61,6 +61,9 @@ struct Sum {
   Reg high;  // if it is long
 };
 
+/// An integer kernel, in the best order for the target. It may load words at any address.
+std::optional<Code> finish_integer_code(Thumb2& a, const Context& context);
+
 /// The sums of some pixels and channels, and the code that adds to them.
 class Multiplication {
  public:

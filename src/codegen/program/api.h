@@ -14,9 +14,6 @@ std::string write_header(const Graph& graph, const Options& options, const Progr
 /// Of NAME_invoke or NAME_invoke_rows.
 std::string invoke_prototype(const Options& options);
 
-/// Stops a build for a processor that lacks the target's instructions.
-std::string write_target_check(const Options& options);
-
 /// NAME_init, and the functions that point to the inputs and outputs.
 std::string write_accessors(const Graph& graph, const Actions& actions, const plan::Plan& plan, const Options& options,
                             Module& module);

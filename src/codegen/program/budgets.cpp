@@ -67,6 +67,12 @@ plan::Plan choose_plan(const Actions& actions, const Options& options) {
   });
 }
 
+plan::Plan plan_within(const Actions& actions, int64_t arena_bytes) {
+  const std::vector<plan::Plan> plans = plan::make_plans(actions.problem, false);
+  const auto fits = [&](const plan::Plan& plan) { return plan.arena_bytes <= arena_bytes; };
+  return fits(plans.back()) ? *std::ranges::find_if(plans, fits) : plans.back();
+}
+
 Diagnostic over_arena_limit(const Actions& actions, const plan::Plan& plan) {
   Diagnostic problem = error("limit", "the model needs an arena of {} bytes; the limit is {}",
                              with_commas(plan.arena_bytes), with_commas(limits::kArenaBytes));

@@ -11,6 +11,9 @@ namespace firn::codegen {
 /// none fits.
 plan::Plan choose_plan(const Actions& actions, const Options& options);
 
+/// The fastest plan with no larger arena, or else the smallest.
+plan::Plan plan_within(const Actions& actions, int64_t arena_bytes);
+
 Diagnostic over_arena_limit(const Actions& actions, const plan::Plan& plan);
 Diagnostic over_flash_budget(const Program& smallest, int64_t budget);
 

@@ -5,7 +5,7 @@
 namespace firn::codegen {
 
 const Family& int8_family() {
-  static const Family family{.generators = {plain_int8_product}, .selectors = {select_table}};
+  static const Family family{.generators = {plain_int8_product, sparse_int8_product}, .selectors = {select_table}};
   return family;
 }
 

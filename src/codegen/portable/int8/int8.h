@@ -6,6 +6,7 @@
 namespace firn::codegen {
 
 std::vector<Kernel> plain_int8_product(const Product& layer, const Context& context);
+std::vector<Kernel> sparse_int8_product(const Product& layer, const Context& context);
 std::optional<Kernel> select_table(const Node& node, const Context& context);
 
 /// An elementwise or fused node whose one varying input has 8 bits, as a table that the stored byte indexes.
