@@ -137,13 +137,21 @@ int64_t lowest_free_offset(std::vector<Forbidden>& ranges, int64_t alignment) {
 
 Allocation allocate(const std::vector<Block>& blocks, const std::vector<Overlap>& overlaps) {
   std::vector<bool> is_overlapped(blocks.size());
-  for (const Overlap& overlap : overlaps) is_overlapped[overlap.input] = true;
+  std::vector<bool> is_chained(blocks.size());
+  for (const Overlap& overlap : overlaps) {
+    is_overlapped[overlap.input] = is_chained[overlap.input] = is_chained[overlap.output] = true;
+  }
   const Order orders[] = {
       sorted_by(blocks, [&](size_t i) { return -blocks[i].bytes; }),
       // An output goes below the input that it overlaps, so chains are best placed from their end.
       sorted_by(blocks,
                 [&](size_t i) { return std::tuple(-blocks[i].last, bool{is_overlapped[i]}, -blocks[i].bytes); }),
       sorted_by(blocks, [&](size_t i) { return std::pair(blocks[i].first, -blocks[i].bytes); }),
+      // And before all else, since a small scratch can land just where the next link has to go.
+      sorted_by(blocks,
+                [&](size_t i) {
+                  return std::tuple(!is_chained[i], -blocks[i].last, bool{is_overlapped[i]}, -blocks[i].bytes);
+                }),
   };
   std::optional<Placer> placer;
   if (!is_crowded(blocks)) placer.emplace(blocks, overlaps);
