@@ -16,8 +16,6 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-constexpr const char* kCrossGcc = "arm-none-eabi-gcc";
-constexpr const char* kQemu = "qemu-system-arm";
 constexpr const char* kHostCompiler = "cc";
 
 using codegen::Board;
@@ -25,8 +23,10 @@ using codegen::Board;
 const Board& board_with(std::string_view cpu) {
   const codegen::Target* target = codegen::find_target(cpu);
   if (target != nullptr && !target->board.toolchain.empty()) return target->board;
-  throw error("bad-option", "no emulated board has the CPU \"{}\"", cpu).help("choose a Cortex-M target");
+  throw error("bad-option", "no emulated board has the CPU \"{}\"", cpu).help("name a processor with --target");
 }
+
+std::string cross_gcc(const Board& board) { return fmt::format("{}-gcc", board.toolchain); }
 
 /// The MEMORY command that rig/sections.ld needs.
 std::string memory_script(const Board& board) {
@@ -130,15 +130,24 @@ class Workbench {
     const auto says = [&](std::string_view text) { return result.output.find(text) != std::string::npos; };
     Diagnostic problem = with_output(error("build-failed", "{} failed", command.front()), result.output);
     if (says("' overflowed")) throw problem.help("the model is too large for the emulated board; try --calibrate");
-    if (says("string.h") || says("nano.specs")) throw problem.help("sudo apt-get install libnewlib-arm-none-eabi");
+    if (says("string.h") || says(".specs")) {
+      throw problem.help(fmt::format("sudo apt-get install {}", board_.tools.library_package));
+    }
     throw std::move(problem);
   }
 
+  [[nodiscard]] std::string library() const { return std::string(board_.tools.library); }
+
   /// Clang does not know where the cross-compiler keeps the C library's headers.
   Words clang_flags() {
-    const std::string library = split(tool({kCrossGcc, "-print-file-name=libc.a"}), '\n').front();
-    const Path headers = Path(library).parent_path() / "../include";
-    return {"--target=arm-none-eabi", "-fshort-enums", "-isystem", headers.string()};
+    Words flags = {fmt::format("--target={}", board_.tools.clang_target), "-fshort-enums"};
+    folder_.write("library.c", "#include <string.h>\n");
+    // -H lists the headers, those that the file itself includes after one dot.
+    for (const std::string& line :
+         split(tool({cross_gcc(board_), library(), "-H", "-fsyntax-only", "library.c"}), '\n')) {
+      if (line.starts_with(". ")) flags.insert(flags.end(), {"-isystem", Path(line.substr(2)).parent_path().string()});
+    }
+    return flags;
   }
 
   void build_firmware() {
@@ -146,25 +155,28 @@ class Workbench {
     folder_.write("model/" + job_.name + ".h", job_.header);
     const Path source = folder_.write("model/" + job_.name + ".c", job_.source);
     const bool is_clang = job_.compiler.find("clang") != std::string::npos;
-    tool(concatenated({{job_.compiler, "-ffunction-sections", "-fdata-sections"},
-                       is_clang ? clang_flags() : Words{"--specs=nano.specs"},
-                       cpu,
-                       job_.flags,
-                       {"-c", source.string(), "-o", "model.o"}}));
-    tool(concatenated({{kCrossGcc, "-O1", "-ffreestanding", "-c", "rig_startup.c", "rig_board.c", "rig_main.c"},
+    tool(concatenated(
+        {{job_.compiler.empty() ? cross_gcc(board_) : job_.compiler, "-ffunction-sections", "-fdata-sections"},
+         is_clang ? clang_flags() : Words{library()},
+         cpu,
+         job_.flags,
+         {"-c", source.string(), "-o", "model.o"}}));
+    const std::string processor(board_.tools.rig);
+    tool(concatenated({{cross_gcc(board_), "-O1", "-ffreestanding", "-c", processor, "rig_board.c", "rig_main.c"},
                        cpu,
                        {fmt::format("-DRIG_COUNTERS={:#x}", board_.counters)},
                        {fmt::format("-DRIG_TICK_NS={}", board_.tick_ns)}}));
-    tool(concatenated({{kCrossGcc, "--specs=nano.specs", "-nostartfiles", "-Wl,--gc-sections", "-T", "sections.ld"},
+    tool(concatenated({{cross_gcc(board_), library(), "-nostartfiles", "-Wl,--gc-sections", "-T", "sections.ld"},
                        cpu,
-                       {"rig_startup.o", "rig_board.o", "rig_main.o", "model.o", "-lm", "-o", "firmware.elf"}}));
+                       {Path(processor).replace_extension(".o").string()},
+                       {"rig_board.o", "rig_main.o", "model.o", "-lm", "-o", "firmware.elf"}}));
   }
 
   /// Builds the plugin, and returns QEMU's arguments for it.
   Words cycle_plugin() {
     tool({kHostCompiler, "-O1", "-shared", "-fPIC", "m4_cycles.c", "-o", "cycles.so"});
     std::string argument = "./cycles.so";
-    for (const std::string& line : split(tool({"arm-none-eabi-nm", "firmware.elf"}), '\n')) {
+    for (const std::string& line : split(tool({fmt::format("{}-nm", board_.toolchain), "firmware.elf"}), '\n')) {
       if (line.ends_with(" rig_trace_begin")) argument += ",begin=" + split(line, ' ').front();
       if (line.ends_with(" rig_trace_end")) argument += ",end=" + split(line, ' ').front();
     }
@@ -172,11 +184,12 @@ class Workbench {
   }
 
   ProcessResult emulate(const Words& more) {
-    return run_process(concatenated({{kQemu, "-M", std::string(board_.machine), "-nodefaults", "-display", "none"},
-                                     {"-nic", "none", "-icount", "shift=7,align=off,sleep=off"},
-                                     {"-semihosting-config", "enable=on,target=native", "-kernel", "firmware.elf"},
-                                     more}),
-                       folder_.path(), job_.timeout);
+    return run_process(
+        concatenated({Words(board_.tools.emulator.begin(), board_.tools.emulator.end()),
+                      {"-M", std::string(board_.machine), "-nodefaults", "-display", "none", "-nic", "none"},
+                      {"-semihosting-config", "enable=on,target=native", "-kernel", "firmware.elf"},
+                      more}),
+        folder_.path(), job_.timeout);
   }
 
   void check_finished(const ProcessResult& result) const {
@@ -198,11 +211,14 @@ bool can_estimate_cycles(const std::string& cpu) {
   return board_with(cpu).counts_cycles && is_installed(kHostCompiler);
 }
 
-void require_tools() {
+void require_tools(const std::string& cpu) {
+  const Board& board = board_with(cpu);
+  const codegen::Tools& tools = board.tools;
   Words programs;
   Words packages;
   for (const auto& [program, package] :
-       {std::pair(kCrossGcc, "gcc-arm-none-eabi libnewlib-arm-none-eabi"), std::pair(kQemu, "qemu-system-arm")}) {
+       {std::pair(cross_gcc(board), fmt::format("{} {}", tools.compiler_package, tools.library_package)),
+        std::pair(std::string(tools.emulator.front()), std::string(tools.emulator_package))}) {
     if (is_installed(program)) continue;
     programs.emplace_back(program);
     packages.emplace_back(package);
@@ -213,7 +229,7 @@ void require_tools() {
 }
 
 Measurement run_on_emulator(const Job& job, const Graph& graph, const std::vector<Sample>& samples) {
-  require_tools();
+  require_tools(job.cpu);
   return Workbench(job).measure(graph, samples);
 }
 

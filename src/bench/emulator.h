@@ -1,4 +1,4 @@
-// Builds generated C for a Cortex-M, runs it bare-metal in QEMU, and measures it. The counts are exact: they do not
+// Builds generated C for a target, runs it bare-metal in QEMU, and measures it. The counts are exact: they do not
 // depend on this machine or its load.
 #pragma once
 
@@ -19,13 +19,13 @@ struct Job {
   std::string name = "model";  // as given to the C emitter
   std::string header;
   std::string source;
-  std::string cpu = "cortex-m4";               // any target but "portable"
-  std::string compiler = "arm-none-eabi-gcc";  // or a Clang, such as "clang-19"
-  std::vector<std::string> flags = {"-O2"};    // for `source`, after those that select the CPU
-  bool timing_hooks = false;                   // the source has them: fill Measurement::layers
-  bool self_test = false;                      // the source has one: it must pass
-  bool input_rows = false;                     // the source asks for its first input by rows
-  bool estimate_cycles = false;                // see can_estimate_cycles()
+  std::string cpu = "cortex-m4";             // any target but "portable"
+  std::string compiler;                      // a Clang, such as "clang-19"; by default the board's GCC
+  std::vector<std::string> flags = {"-O2"};  // for `source`, after those that select the CPU
+  bool timing_hooks = false;                 // the source has them: fill Measurement::layers
+  bool self_test = false;                    // the source has one: it must pass
+  bool input_rows = false;                   // the source asks for its first input by rows
+  bool estimate_cycles = false;              // see can_estimate_cycles()
   std::chrono::seconds timeout = std::chrono::minutes(10);
 };
 
@@ -47,7 +47,7 @@ struct Measurement {
 bool can_estimate_cycles(const std::string& cpu);
 
 /// Throws a Diagnostic that names the Debian packages if the cross-compiler or QEMU is missing.
-void require_tools();
+void require_tools(const std::string& cpu);
 
 /// Runs the samples in order, after one call to NAME_init. `graph` gives the types of the inputs and outputs.
 /// Throws a Diagnostic if the code does not build, faults, hangs, or writes just outside its arena.

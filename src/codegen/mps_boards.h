@@ -13,6 +13,13 @@ inline Board mps2_board(std::string_view machine, std::vector<std::string_view> 
   constexpr uint32_t kVectorBytes = 1024;
   flags.insert(flags.begin() + 1, "-mthumb");
   return {.toolchain = "arm-none-eabi",
+          .tools = {.clang_target = "arm-none-eabi",
+                    .library = "--specs=nano.specs",
+                    .compiler_package = "gcc-arm-none-eabi",
+                    .library_package = "libnewlib-arm-none-eabi",
+                    .emulator = {"qemu-system-arm", "-icount", "shift=7,align=off,sleep=off"},
+                    .emulator_package = "qemu-system-arm",
+                    .rig = "rig_cortex_m.c"},
           .flags = std::move(flags),
           .machine = machine,
           .flash = kVectorBytes,

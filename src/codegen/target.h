@@ -15,6 +15,7 @@ struct Features {
   bool fpu = true;
   bool divides = true;
   bool long_multiply = true;  // 32 x 32 -> 64 bits
+  bool multiply_add = true;   // in one cycle
   int64_t registers = 14;     // that most instructions can name
   int64_t pointer_bytes = 4;  // at most
 };
@@ -32,9 +33,21 @@ struct Timings {
   bool dual_issue = false;  // a load can run beside an operation that does not need it
 };
 
+/// What the boards of an architecture share.
+struct Tools {
+  std::string_view clang_target;
+  std::string_view library;           // GCC's flag for the C library
+  std::string_view compiler_package;  // Debian's names
+  std::string_view library_package;
+  std::vector<std::string_view> emulator;  // the program, and the arguments that make it count instructions
+  std::string_view emulator_package;
+  std::string_view rig;  // the file of bench/rig that boots and counts
+};
+
 /// How to build firmware for the processor and run it in QEMU.
 struct Board {
   std::string_view toolchain;  // the prefix of GCC and its tools; empty if there is no board
+  Tools tools;
   std::vector<std::string_view> flags;
   std::string_view machine;  // QEMU's name
   uint32_t vectors = 0;      // where the CPU boots

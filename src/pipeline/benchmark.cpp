@@ -76,11 +76,10 @@ std::vector<bench::Sample> invocations_for(const Build& build, const bench::Samp
 }
 
 bench::Job job_for(const codegen::Options& code, const codegen::Program& program, const BenchmarkOptions& options) {
-  const std::string target(code.target.name);
   bench::Job job{.name = code.name,
                  .header = program.header,
                  .source = program.source,
-                 .cpu = options.cpu.value_or(target == "portable" ? "cortex-m4" : target),
+                 .cpu = options.cpu_for(code.target),
                  .timing_hooks = code.timing_hooks,
                  .input_rows = code.input_rows,
                  .estimate_cycles = true};

@@ -14,6 +14,11 @@ namespace firn::pipeline {
 struct BenchmarkOptions {
   std::optional<std::string> cpu;  // else the build's target
   std::vector<std::string> cflags;
+
+  /// What is emulated for C of this target.
+  [[nodiscard]] std::string cpu_for(const codegen::Target& target) const {
+    return cpu.value_or(std::string(target.board.toolchain.empty() ? "cortex-m4" : target.name));
+  }
 };
 
 struct Benchmark {

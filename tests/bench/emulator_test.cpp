@@ -28,7 +28,11 @@ Job job_with(const std::string& cpu, const std::string& invoke_body) {
 void model_init(void *arena) { (void)arena; }
 int32_t *model_input0(void *arena) { return arena; }
 const int32_t *model_output0(const void *arena) { return arena; }
+#ifdef __riscv
+static inline void spin(int32_t n) { __asm volatile("1: addi %0, %0, -1\n bnez %0, 1b" : "+r"(n)); }
+#else
 static inline void spin(int32_t n) { __asm volatile(".syntax unified\n1: subs %0, #1\n bne 1b" : "+l"(n) : : "cc"); }
+#endif
 int model_invoke(void *arena) { volatile int32_t *x = arena; )" +
                     invoke_body + " return 0; }\n",
           .cpu = cpu};
@@ -55,7 +59,7 @@ std::string failure_of(const Job& job) {
 class EachCpu : public ::testing::TestWithParam<const char*> {};
 INSTANTIATE_TEST_SUITE_P(Emulator, EachCpu,
                          ::testing::Values("cortex-m0plus", "cortex-m4", "cortex-m7", "cortex-m33", "cortex-m55",
-                                           "cortex-m85"));
+                                           "cortex-m85", "cortex-m3", "cortex-m23", "rv32imac", "rv32imafc"));
 
 TEST_P(EachCpu, CountsTheMedianSampleAndReturnsOutputs) {
   const Measurement result = measure(job_with(GetParam(), "spin(*x); *x = -*x;"), {900'000, 100, 50'000});
@@ -95,6 +99,8 @@ TEST(Emulator, ReportsWhatWentWrong) {
   EXPECT_THAT(failure_of(job_with("cortex-m4", "x[12] = 0;")), HasSubstr("outside its arena"));
   EXPECT_THAT(failure_of(job_with("cortex-m0plus", "*(volatile int32_t *)((char *)arena + *x) = 0;")),
               HasSubstr("unaligned"));
+  EXPECT_THAT(failure_of(job_with("rv32imac", "*(volatile int32_t *)(intptr_t)(*x - 1) = 0;")),
+              HasSubstr("outside memory"));
   EXPECT_THAT(failure_of(job_with("cortex-m4", "undeclared = 1;")), HasSubstr("undeclared"));
 }
 

@@ -73,17 +73,26 @@ TEST_P(Int8OnTarget, NetworksInEveryMode) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Targets, Int8OnTarget,
-                         ::testing::Values("portable", "cortex-m0plus", "cortex-m4", "cortex-m55"),
+                         ::testing::Values("portable", "cortex-m0plus", "cortex-m4", "cortex-m55", "rv32imac"),
                          [](const auto& info) { return identifier(info.param); });
 
 TEST(Int8Builds, WithEitherCompilerAtEveryLevel) {
-  const std::vector<std::vector<std::string>> builds = {
-      {"cortex-m0plus", "arm-none-eabi-gcc", "-O0"}, {"cortex-m0plus", "clang-19", "-Os"},
-      {"cortex-m4", "arm-none-eabi-gcc", "-O0"},     {"cortex-m4", "clang-19", "-O0"},
-      {"cortex-m7", "arm-none-eabi-gcc", "-O3"},     {"cortex-m7", "clang-19", "-O2"},
-      {"cortex-m33", "arm-none-eabi-gcc", "-Os"},    {"cortex-m33", "arm-none-eabi-gcc", "-O1"},
-      {"cortex-m55", "arm-none-eabi-gcc", "-O0"},    {"cortex-m55", "clang-19", "-O3"},
-      {"cortex-m85", "arm-none-eabi-gcc", "-Os"},    {"cortex-m85", "clang-19", "-O0"}};
+  const std::vector<std::vector<std::string>> builds = {{"cortex-m0plus", "arm-none-eabi-gcc", "-O0"},
+                                                        {"cortex-m0plus", "clang-19", "-Os"},
+                                                        {"cortex-m4", "arm-none-eabi-gcc", "-O0"},
+                                                        {"cortex-m4", "clang-19", "-O0"},
+                                                        {"cortex-m7", "arm-none-eabi-gcc", "-O3"},
+                                                        {"cortex-m7", "clang-19", "-O2"},
+                                                        {"cortex-m33", "arm-none-eabi-gcc", "-Os"},
+                                                        {"cortex-m33", "arm-none-eabi-gcc", "-O1"},
+                                                        {"cortex-m55", "arm-none-eabi-gcc", "-O0"},
+                                                        {"cortex-m55", "clang-19", "-O3"},
+                                                        {"cortex-m85", "arm-none-eabi-gcc", "-Os"},
+                                                        {"cortex-m85", "clang-19", "-O0"},
+                                                        {"cortex-m23", "arm-none-eabi-gcc", "-O3"},
+                                                        {"cortex-m3", "clang-19", "-O0"},
+                                                        {"rv32imac", "clang-19", "-O0"},
+                                                        {"rv32imafc", "", "-O0"}};
   for (const std::vector<std::string>& build : builds) {
     SCOPED_TRACE(join(build));
     RandomLayers random(seed_for(join(build)));

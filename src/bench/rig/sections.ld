@@ -3,12 +3,12 @@ INCLUDE memory.ld
 ENTRY(rig_reset)
 SECTIONS {
   .vectors : { KEEP(*(.vectors)) } > BOOT
-  .rig : { rig_*.o(.text .text.* .rodata .rodata.*) . = ALIGN(16); } > FLASH
-  .text : { *(.text .text.*) *(.rodata .rodata.*) . = ALIGN(4); } > FLASH
+  .rig : { rig_*.o(.text .text.* .rodata .rodata.* .srodata*) . = ALIGN(16); } > FLASH
+  .text : { *(.text .text.*) *(.rodata .rodata.* .srodata*) . = ALIGN(4); } > FLASH
   .ARM.exidx : { *(.ARM.exidx*) } > FLASH
-  .data : ALIGN(4) { rig_data_start = .; *(.data .data.*) . = ALIGN(4); rig_data_end = .; } > RAM AT > FLASH
-  .rig_bss (NOLOAD) : { rig_*.o(.bss .bss.*) . = ALIGN(4); } > RAM
-  .bss (NOLOAD) : { *(.bss .bss.* COMMON) . = ALIGN(4); rig_bss_end = .; } > RAM
+  .data : ALIGN(4) { rig_data_start = .; *(.data .data.* .sdata*) . = ALIGN(4); rig_data_end = .; } > RAM AT > FLASH
+  .rig_bss (NOLOAD) : { rig_*.o(.bss .bss.* .sbss*) . = ALIGN(4); } > RAM
+  .bss (NOLOAD) : { *(.bss .bss.* .sbss* .tbss* COMMON) . = ALIGN(4); rig_bss_end = .; } > RAM
   rig_data_load = LOADADDR(.data);
   rig_model_flash = SIZEOF(.text) + SIZEOF(.ARM.exidx) + SIZEOF(.data);
   rig_model_statics = SIZEOF(.data) + SIZEOF(.bss);

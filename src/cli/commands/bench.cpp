@@ -19,7 +19,7 @@ data::Samples bench_samples(const pipeline::Model& model, const Request& request
 }  // namespace
 
 void benchmark(const Request& request, Console& console) {
-  bench::require_tools();
+  bench::require_tools(request.benchmark.cpu_for(request.compile.code.target));
   const pipeline::Model model = prepare(request, request.load, console);
   const pipeline::Build build = pipeline::compile(model, request.compile, console);
   const data::Samples samples = bench_samples(model, request, console);

@@ -1,156 +1,165 @@
-// int8 convolutions and dense layers for Armv6-M.
 #include "codegen/thumb1/thumb1.h"
-#include "codegen/drivers/drivers.h"
+
+#include <map>
+
 #include "codegen/mps_boards.h"
+#include "codegen/scalar/scalar.h"
+#include "codegen/scalar/thumb.h"
+#include "codegen/thumb1/assembler.h"
+#include "support/diagnostics.h"
 
 namespace firn::codegen::thumb1 {
 namespace {
 
-constexpr int64_t kOutputCycles = 26;
+using scalar::Cursor;
+using scalar::Shift;
+using scalar::Test;
+using scalar::Width;
 
-/// Adds a firn_thumb1_layer for each group, and returns the name of the first. The scales are those of
-/// codegen/thumb1/outputs.c; `input_offset` is what the kernel adds to each input.
-std::string define_layers(Module& module, const Product& layer, int64_t groups, const std::string& weights,
-                          int64_t input_offset) {
-  std::vector<int64_t> scales;
-  for (int64_t channel = 0; channel < layer.output_channels; ++channel) {
-    int64_t bias = layer.biases[channel];
-    for (int64_t index = 0; index < layer.depth(); ++index) bias -= input_offset * layer.weight(channel, index);
-    scales.insert(scales.end(), {bias, layer.multipliers[channel].mantissa, -layer.multipliers[channel].exponent});
+/// Sums live in the high registers, and all else happens in the eight low ones.
+class Thumb1Machine : public scalar::Machine {
+ public:
+  Thumb1Machine(std::string name, const Context& context) : a(std::move(name), context) {}
+
+  Assembler& assembler() override { return a; }
+  Reg take_sum(std::string_view role) override { return a.take(role, can_spare_register() ? Thumb1::kHigh : 0); }
+  [[nodiscard]] bool is_handy(const Reg& reg) const override { return Thumb1::is_low(reg); }
+
+  void move(const Reg& to, const Reg& from) override { a(is_handy(to) && is_handy(from) ? "movs" : "mov", to, from); }
+
+  void clear(const Regs& regs) override {
+    const Reg zero = is_handy(regs.back()) ? regs.back() : take();
+    a("movs", zero, 0);
+    for (const Reg& reg : regs) {
+      if (reg != zero) move(reg, zero);
+    }
   }
-  const int64_t channels = layer.output_channels / groups;
-  const std::string scales_name = module.array(DType::i32, scales);
-  const std::string weights_name = module.words(weights);
-  std::vector<Bindings> layers;
-  for (int64_t group = 0; group < groups; ++group) {
-    layers.push_back(
-        {{"scales", fmt::format("{} + {}", scales_name, 3 * channels * group)},
-         {"offset", 2 * layer.output_zero + 1},
-         {"low", layer.low},
-         {"high", layer.high},
-         {"channels", channels},
-         {"weights", fmt::format("(const uint8_t *){} + {}", weights_name, std::ssize(weights) / groups * group)},
-         {"depth", layer.depth()},
-         {"output_stride", layer.output_stride}});
+
+  void add(const Reg& to, int64_t value) override { a(value < 0 ? "subs" : "adds", to, std::abs(value)); }
+
+  void add(const Reg& to, const Reg& x, const Reg& y) override {
+    if (is_handy(to) && is_handy(x) && is_handy(y)) return a("adds", to, x, y);
+    if (to == x) return a("add", to, y);
+    move(to, y);
+    add(to, to, x);
   }
-  module.include("thumb1/layer.c.h");
-  return module.objects("firn_thumb1_layer", layers) + "[0]";
-}
 
-std::string outputs_function(Module& module, const Product& layer, bool paired) {
-  return module.function("thumb1/outputs.c",
-                         {{"FIRN_PAIRED", paired ? 1 : 0},
-                          {"FIRN_NEGATIVE", layer.keeps_negatives() ? 1 : 0},
-                          {"FIRN_SHIFTS_LEFT", layer.shifts_right() ? 0 : 1}},
-                         164);
-}
+  void subtract(const Reg& to, const Reg& x, const Reg& y) override { a("subs", to, x, y); }
+  void mask(const Reg& to, const Reg& bits) override { a("ands", to, bits); }
+  void shift(Shift kind, const Reg& to, const Reg& from, int64_t by) override {
+    a(thumb_shift(kind) + "s", to, from, by);
+  }
+  void shift(Shift kind, const Reg& to, const Reg& by) override { a(thumb_shift(kind) + "s", to, by); }
 
-/// Blocks of channels by depth, both filled up, with 128 added to each weight.
-TileConstants unsigned_weights(const Product& layer, int64_t block) {
-  TileConstants constants = TileConstants::interleaved(layer, block, layer.groups, 4);
-  for (char& weight : constants.weights) weight = static_cast<char>(weight ^ 0x80);
-  return constants;
-}
+  void field(const Reg& to, const Reg& from, int64_t lowest, int64_t bits, bool is_signed) override {
+    if (lowest != 0 || (bits != 8 && bits != 16)) return Machine::field(to, from, lowest, bits, is_signed);
+    a(fmt::format("{}xt{}", is_signed ? 's' : 'u', bits == 8 ? 'b' : 'h'), to, from);
+  }
 
-std::string tile_function(Module& module, const Product& layer) {
-  return module.function(
-      "thumb1/tile.c",
-      {{"FIRN_PAIR", module.function("thumb1/pair.c", {}, 152) + "(a, b, words, depth)"},
-       {"FIRN_PRODUCTS", module.function("thumb1/products.c", {}, 260) + "(weights, words, sums, end)"},
-       {"FIRN_OUTPUTS", outputs_function(module, layer, true) + "(layer, sums, output, correction)"}},
-      150);
-}
+  /// The outer bytes of a word take one instruction each, and one more turns the inner ones outward.
+  void next_field(const Reg& to, const Reg& word, int64_t index, int64_t bits) override {
+    if (bits != 8) return Machine::next_field(to, word, index, bits);
+    if (index == 2) a("rev16", word, word);
+    field(to, word, index % 2 * 24, 8, true);
+  }
 
-int64_t tile_scratch_bytes(const Product& layer) {
-  return 4 * (round_up(layer.depth(), 4) + 2 * round_up(layer.group_channels(), 4) + 1);
-}
+  void reverse_bytes(const Reg& to, const Reg& from) override { a("rev", to, from); }
 
-int64_t tile_cycles(const Product& layer) {
-  const int64_t depth = round_up(layer.depth(), 4);
-  return layer.groups * layer.pixels() *
-         (120 + 6 * depth + round_up(layer.group_channels(), 4) * (depth * 7 / 2 + kOutputCycles));
-}
+  void multiply(const Reg& to, const Reg& x, const Reg& y) override {
+    if (to != x) move(to, x);
+    a("muls", to, y, to);
+  }
 
-Kernel pointwise(const Product& layer) {
-  const auto define = [layer](Module& module) {
-    return fmt::format("{}(&{}, $in0, $out0, $count, (uint32_t *)$scratch)", tile_function(module, layer),
-                       define_layers(module, layer, 1, unsigned_weights(layer, 4).weights, 128));
-  };
-  return {.name = "thumb1 pointwise",
-          .define = define,
-          .access = Items{layer.pixels()},
-          .write_lead = 0,
-          .scratch_bytes = tile_scratch_bytes(layer),
-          .cycles = tile_cycles(layer),
-          .tile = 2};
-}
+  void multiply_add(const Regs& sums, const Regs& factors, const Reg& common) override {
+    for (size_t i = 0; i < sums.size(); ++i) {
+      multiply(factors[i], factors[i], common);
+      add(sums[i], sums[i], factors[i]);
+    }
+  }
 
-Kernel conv(const Product& layer) {
-  const auto define = [](Module& module, const Product& layer, Bindings& macros) {
-    macros.insert(
-        macros.end(),
-        {{"FIRN_LAYER", "firn_thumb1_layer"},
-         {"FIRN_PATCH",
-          fmt::format("((int8_t *)(scratch) + {} + (pixel) * {})", tile_scratch_bytes(layer), layer.depth())},
-         {"FIRN_MULTIPLY", tile_function(module, layer) +
-                               "((layer) + (group), FIRN_PATCH(scratch, 0), output, pixels, (uint32_t *)(scratch))"}});
-    return define_layers(module, layer, layer.groups, unsigned_weights(layer, 4).weights, 128);
-  };
-  const int64_t gathering = layer.groups * layer.pixels() * 2 * layer.depth();
-  return conv_kernel(layer, {"thumb1 conv", tile_cycles(layer) + gathering, define}, 2,
-                     tile_scratch_bytes(layer) + 2 * layer.depth());
-}
+  /// Only unsigned loads take an offset.
+  void load(Width width, const Reg& to, const Reg& base, int64_t offset) override {
+    a(thumb_access("ldr", Width{width.bytes, false}), to, at(base, offset));
+    if (width.is_signed && width.bytes < 4) field(to, to, 0, 8 * width.bytes, true);
+  }
 
-Kernel depthwise(const Product& layer) {
-  const auto define = [](Module& module, const Product& layer, Bindings& macros) {
-    macros.emplace_back("FIRN_LAYER", "firn_thumb1_layer");
-    macros.emplace_back(
-        "FIRN_PIXEL",
-        fmt::format("({0}(layer, taps, offset, {2}), {1}(layer, {2}, output, 0))",
-                    module.function("thumb1/depthwise_sums.c", {{"FIRN_TAPS", layer.taps()}}, 36 + 11 * layer.taps()),
-                    outputs_function(module, layer, false), "(int32_t *)(own)"));
-    return define_layers(module, layer, 1, TileConstants::interleaved(layer, 1, 1).weights, 0);
-  };
-  const int64_t cycles = layer.pixels() * (60 + layer.output_channels * (12 + 8 * layer.taps() + kOutputCycles));
-  Kernel kernel = depthwise_kernel(layer, {"thumb1 depthwise", cycles, define}, {});
-  kernel.scratch_bytes = round_up(4 * layer.taps() + layer.input_channels, 4) + 4 * layer.output_channels;
-  return kernel;
-}
+  void store(Width width, const Reg& value, const Reg& base, int64_t offset) override {
+    a(thumb_access("str", width), value, at(base, offset));
+  }
 
-Kernel dense(const Product& layer) {
-  constexpr int64_t kBlock = 8;
-  const auto define = [](Module& module, const Product& layer, Bindings& macros) {
-    macros.emplace_back("FIRN_DOT", module.function("thumb1/dot.c", {}, 340));
-    return unsigned_weights(layer, kBlock).define(module, layer);
-  };
-  const int64_t cycles = round_up(layer.output_channels, kBlock) * (round_up(layer.depth(), 4) * 9 / 2 + 70);
-  return dense_kernel(layer, {"thumb1 dense", cycles, define}, kBlock, 4);
-}
+  void load_indexed(Width width, const Reg& to, const Reg& base, const Reg& index) override {
+    a(thumb_access("ldr", width), to, at(base, index));
+  }
 
-std::optional<Kernel> select_product(const Product& given, const Context& /*context*/) {
-  const std::optional<Product> layer = int8_only(given);
-  if (!layer) return std::nullopt;
-  if (layer->form == Product::Form::dense) return dense(*layer);
-  return layer->form == Product::Form::pointwise ? pointwise(*layer) : conv(*layer);
-}
+  void store_indexed(Width width, const Reg& value, const Reg& base, const Reg& index, int64_t offset) override {
+    if (offset != 0) return Machine::store_indexed(width, value, base, index, offset);
+    a(thumb_access("str", width), value, at(base, index));
+  }
 
-std::optional<Kernel> select_depthwise(const Product& given, const Context& /*context*/) {
-  constexpr int64_t kMostTaps = 128;  // unrolled, they must stay within a branch's reach
-  const std::optional<Product> layer = int8_only(given);
-  const bool fits =
-      layer && layer->form == Product::Form::depthwise && layer->group_channels() == 1 && layer->taps() <= kMostTaps;
-  return fits ? std::optional(depthwise(*layer)) : std::nullopt;
-}
+  void store_words(const Regs& values, Cursor& to) override {
+    settle(to);
+    a("stm", stepping(to.base), list(values));
+  }
+
+  void load_words(const Regs& to, Cursor& from) override {
+    settle(from);
+    a("ldm", stepping(from.base), list(to));
+  }
+
+  void place(Label label) override {
+    places_[label.number] = a.bytes();
+    a.place(label);
+  }
+
+  void branch(Test test, const Reg& x, const Reg& y, Label to, double taken) override {
+    constexpr int64_t kReach = 250;
+    if (y) {
+      a("cmp", x, y);
+    } else if (!a.has_tested(x)) {
+      a("cmp", x, 0);
+    }
+    const auto back = places_.find(to.number);
+    if (back == places_.end() || a.bytes() - back->second <= kReach) return a.branch(thumb_branch(test, !y), to, taken);
+    if (test != Test::unequal) throw internal_error("a kernel's branch is out of reach");
+    a.unless("beq", taken, [&] { jump(to); });
+  }
+
+  void jump(Label to) override { a.branch("b", to, 1); }
+
+ protected:
+  bool can_spare_register() override { return a.free_registers(Thumb1::kHigh) > 0; }
+  AsmOperand new_slot() override { return a.local(); }
+  void load_slot(const Reg& to, const AsmOperand& slot) override { a("ldr", to, slot); }
+  void store_slot(const Reg& value, const AsmOperand& slot) override { a("str", value, slot); }
+
+ private:
+  Thumb1 a;
+  std::map<int, int64_t> places_;  // of the labels, in bytes
+};
+
+constexpr scalar::Core kCore{.name = "thumb1",
+                             .start = scalar::start<Thumb1Machine>,
+                             .keeps_factors = false,
+                             .reverses_bytes = true,
+                             .byte_order = {0, 3, 1, 2}};
 
 }  // namespace
 
 std::vector<Target> targets() {
-  static const Family family{.generators = {one_offer<select_product>, one_offer<select_depthwise>},
-                             .needs = "defined(__thumb__) && !defined(__ARM_BIG_ENDIAN)"};
+  static const Family family{.generators = {scalar::products<kCore>},
+                             .needs = "defined(__thumb__) && __ARM_ARCH >= 6 && !defined(__ARM_BIG_ENDIAN)"};
+  const Timings timings{.next_load = 2, .store = 2, .taken_branch = 1};
   return {{.name = "cortex-m0plus",
-           .features = {.fpu = false, .divides = false, .long_multiply = false, .registers = 8},
+           .features = {.fpu = false, .divides = false, .long_multiply = false, .multiply_add = false, .registers = 8},
+           .timings = timings,
            // QEMU has no Cortex-M0+ with enough memory: Armv6-M code runs on a Cortex-M3 that traps unaligned accesses.
            .board = mps2_board("mps2-an385", {"-mcpu=cortex-m0plus", "-mfloat-abi=soft"}),
+           .families = {&family}},
+          {.name = "cortex-m23",
+           .features = {.fpu = false, .long_multiply = false, .multiply_add = false, .registers = 8},
+           .timings = timings,
+           // Likewise on a Cortex-M33.
+           .board = mps2_an505({"-mcpu=cortex-m23", "-mfloat-abi=soft"}),
            .families = {&family}}};
 }
 

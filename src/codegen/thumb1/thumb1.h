@@ -1,4 +1,4 @@
-// Armv6-M: the Cortex-M0+.
+// Armv6-M and Armv8-M Baseline: the Cortex-M0+ and M23.
 #pragma once
 
 #include "codegen/kernel.h"

@@ -5,7 +5,7 @@
 
 /* x * mantissa / 2^31, ties upward. The mantissa is not negative, so nothing saturates. */
 FIRN_INLINE int32_t firn_high_product(int32_t x, int32_t mantissa) {
-#if defined(__ARM_ARCH_6M__)
+#if defined(__ARM_ARCH_6M__) || defined(__ARM_ARCH_8M_BASE__)
   /* From 16-bit halves, since a 64-bit product is a slow library call here. */
   const int32_t x_high = x >> 16, m_high = mantissa >> 16;
   const uint32_t x_low = (uint16_t)x, m_low = (uint16_t)mantissa;

@@ -16,7 +16,7 @@ int64_t channel_block(const Product& layer, int64_t largest) {
 }
 
 int64_t plain_cycles(const Product& layer, const Features& features) {
-  const int64_t multiply_add = features.registers > 8 ? 3 : 7;
+  const int64_t multiply_add = features.registers <= 8 ? 7 : features.multiply_add ? 3 : 5;
   return layer.pixels() * layer.output_channels * (layer.depth() * multiply_add + (features.long_multiply ? 28 : 60));
 }
 
