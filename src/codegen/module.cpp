@@ -135,8 +135,7 @@ std::string Module::function(std::string_view path, const Bindings& macros, int6
   }
   for (const std::string& macro : defined) code_ += fmt::format("#undef {}\n", macro);
   code_ += "\n";
-  const bool is_assembly = source.find("FIRN_NAKED") != std::string::npos;
-  (is_assembly ? assembly_bytes_ : compiled_bytes_) += code_bytes > 0 ? code_bytes : guess_code_bytes(source);
+  compiled_bytes_ += code_bytes > 0 ? code_bytes : guess_code_bytes(source);
 
   for (const auto& [macro, value] : macros) {
     if (!defined.contains(macro)) throw internal_error("the kernel {} has no parameter {}", path, macro);

@@ -20,5 +20,3 @@
 #define FIRN_NAKED \
   static FIRN_IN_KERNELS __attribute__((FIRN_NO_CANARY FIRN_NO_COUNTERS naked, noinline, no_instrument_function))
 #define FIRN_UNUSED __attribute__((unused))
-#define FIRN_QUOTE(text) #text
-#define FIRN_TEXT(macro) "(" FIRN_QUOTE(macro) ")"

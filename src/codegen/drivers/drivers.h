@@ -27,15 +27,4 @@ Kernel depthwise_kernel(Product layer, InnerKernel inner, const Features& featur
 /// Through dense.c, for `block` channels and multiples of `grain` inputs at a time.
 Kernel dense_kernel(Product layer, InnerKernel inner, int64_t block, int64_t grain);
 
-inline std::optional<Product> int8_only(const Product& layer) {
-  return layer.is(DType::i8, DType::i8) && layer.form != Product::Form::matrices ? std::optional(layer) : std::nullopt;
-}
-
-/// A generator that makes at most one offer.
-template <std::optional<Kernel> (*Select)(const Product&, const Context&)>
-std::vector<Kernel> one_offer(const Product& layer, const Context& context) {
-  const std::optional<Kernel> offer = Select(layer, context);
-  return offer ? std::vector{*offer} : std::vector<Kernel>{};
-}
-
 }  // namespace firn::codegen
