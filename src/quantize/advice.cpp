@@ -31,6 +31,13 @@ std::string first_names(const std::vector<std::string>& names) {
   return join(quoted);
 }
 
+std::string name_of(const TensorError& place) { return place.name.empty() ? place.op : place.name; }
+
+/// As in `2 layers ("a", "b")`.
+std::string counted(const std::vector<std::string>& names, std::string_view kind) {
+  return fmt::format("{} {}{} ({})", names.size(), kind, names.size() == 1 ? "" : "s", first_names(names));
+}
+
 }  // namespace
 
 void review_calibration(const Graph& graph, const Statistics& statistics, int64_t samples, Diagnostics& diagnostics) {
@@ -67,8 +74,7 @@ void review_types(const Report& report, Diagnostics& diagnostics) {
     for (const TensorError& layer : report.layers) {
       const Reason reason = layer.choice->reason;
       const bool is_chosen = reason == Reason::pinned || reason == Reason::accuracy || reason == Reason::float_io;
-      if (layer.choice->precision == precision && !is_chosen)
-        names.push_back(layer.name.empty() ? layer.op : layer.name);
+      if (layer.choice->precision == precision && !is_chosen) names.push_back(name_of(layer));
     }
     return names;
   };
@@ -89,15 +95,17 @@ std::string list_choices(const Report& report, Reason reason) {
          {std::pair{"input", &report.inputs}, {"layer", &report.layers}, {"output", &report.outputs}}) {
       std::vector<std::string> names;
       for (const TensorError& place : *list) {
-        if (place.choice->reason == reason && place.choice->precision == precision)
-          names.push_back(place.name.empty() ? place.op : place.name);
+        if (place.choice->reason == reason && place.choice->precision == precision) names.push_back(name_of(place));
       }
-      if (!names.empty())
-        kinds.push_back(
-            fmt::format("{} {}{} ({})", names.size(), kind, names.size() == 1 ? "" : "s", first_names(names)));
+      if (!names.empty()) kinds.push_back(counted(names, kind));
     }
     if (!kinds.empty()) parts.push_back(fmt::format("{} to {}", join(kinds, " and "), to_string(precision)));
   }
+  std::vector<std::string> names;
+  for (const TensorError& layer : report.layers) {
+    if (layer.choice->reason == reason && layer.choice->one_scale) names.push_back(name_of(layer));
+  }
+  if (!names.empty()) parts.push_back(counted(names, "layer") + " to one scale for all channels");
   return join(parts, "; ");
 }
 

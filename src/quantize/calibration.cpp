@@ -14,10 +14,11 @@ Graph equalized_in_place(const Graph& graph, const data::Samples& samples, const
 
 }  // namespace
 
-Calibration::Calibration(const Graph& prepared, const data::Samples& samples, const Options& options)
+Calibration::Calibration(const Graph& prepared, const data::Samples& samples, const Options& options,
+                         int64_t most_examples)
     : graph_(equalized_in_place(prepared, samples, options)),
       places_(places_of(graph_)),
-      statistics_(calibrate(graph_, samples, options)),
+      statistics_(calibrate(graph_, samples, most_examples, options)),
       options_(&options) {}
 
 Plan Calibration::plan(Precisions precisions) const {

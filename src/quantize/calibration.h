@@ -8,7 +8,8 @@ namespace firn::quantize {
 class Calibration {
  public:
   /// `options` must outlive it.
-  Calibration(const Graph& prepared, const data::Samples& samples, const Options& options);
+  Calibration(const Graph& prepared, const data::Samples& samples, const Options& options,
+              int64_t most_examples = kMostExamples);
 
   /// The prepared graph, equalized. It has the same places.
   [[nodiscard]] const Graph& graph() const { return graph_; }

@@ -55,6 +55,10 @@ std::string_view to_string(Reason reason) {
   return "";
 }
 
+std::string explain(const Choice& choice) {
+  return (choice.one_scale ? "one scale, " : "") + std::string(to_string(choice.reason));
+}
+
 std::vector<Place> places_of(const Graph& graph) {
   std::vector<Place> places;
   add_layer_places(graph, 1, places);

@@ -37,7 +37,11 @@ std::string_view to_string(Reason reason);
 struct Choice {
   Precision precision = Precision::int8;
   Reason reason = Reason::none;
+  bool one_scale = false;  // for all of a layer's weights, not one for each channel
 };
+
+/// The reason, and what the precision does not tell.
+std::string explain(const Choice& choice);
 
 /// Something that has a precision.
 struct Place {

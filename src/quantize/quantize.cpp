@@ -49,9 +49,6 @@ Result quantize(const Graph& graph, const data::Samples& calibration, const Opti
                         .note(fmt::format("the model then takes about {} cycles, not {}", with_commas(chosen.cycles()),
                                           with_commas(search.first_cycles()))));
   }
-  if (const std::string narrowed = list_choices(result.report, Reason::flash); !narrowed.empty()) {
-    diagnostics.add(remark("narrowed", "to fit --flash, narrowed {}", narrowed));
-  }
   return result;
 }
 

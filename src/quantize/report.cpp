@@ -42,7 +42,8 @@ std::vector<TensorError> layer_errors(const Findings& findings) {
     const double best_db = built->element->dtype == DType::i8 ? 50 : 98;
     layers.push_back({node.origin.name(), std::string(node.op.name()), built->element->dtype, sqnr_db,
                       std::max(std::min(before.value_or(sqnr_db), best_db) - sqnr_db, 0.0),
-                      Choice{built->precision, reason_for(node, plan, findings.precisions[i], built->precision)}});
+                      Choice{built->precision, reason_for(node, plan, findings.precisions[i], built->precision),
+                             findings.precisions[i].one_scale}});
   }
   return layers;
 }

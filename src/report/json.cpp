@@ -103,7 +103,7 @@ Json errors_json(const std::vector<quantize::TensorError>& errors) {
     Json json = {{"name", tensor.name}, {"dtype", to_string(tensor.dtype)}, {"sqnr_db", hundredths(tensor.sqnr_db)}};
     if (!tensor.op.empty()) json.update({{"op", tensor.op}, {"loss_db", hundredths(tensor.loss_db)}});
     if (tensor.choice)
-      json.update({{"precision", to_string(tensor.choice->precision)}, {"reason", to_string(tensor.choice->reason)}});
+      json.update({{"precision", to_string(tensor.choice->precision)}, {"reason", explain(*tensor.choice)}});
     if (tensor.column_sqnr_db) json["column_sqnr_db"] = hundredths(*tensor.column_sqnr_db);
     if (tensor.agreement) json["agreement"] = *tensor.agreement;
     list.push_back(std::move(json));

@@ -123,9 +123,8 @@ std::vector<Row> layer_rows(const View& view) {
 std::vector<Row> precision_rows(const quantize::Report& report) {
   std::vector<Row> rows = {{"operator", "precision", "why", "dB", "name"}};
   for (const quantize::TensorError& layer : report.layers) {
-    rows.push_back({layer.op, std::string(to_string(layer.choice->precision)),
-                    std::string(to_string(layer.choice->reason)), fmt::format("{:.1f}", layer.sqnr_db),
-                    short_name({{layer.name}})});
+    rows.push_back({layer.op, std::string(to_string(layer.choice->precision)), explain(*layer.choice),
+                    fmt::format("{:.1f}", layer.sqnr_db), short_name({{layer.name}})});
   }
   return rows;
 }

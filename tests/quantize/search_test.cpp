@@ -231,7 +231,8 @@ TEST_F(SearchTest, TheLayerThatMattersLeastIsNarrowedToFit) {
 
   set_budget("flash-budget", 256);
   searched(graph);
-  EXPECT_THAT(diagnostics.render(), testing::HasSubstr("accuracy-loss"));
+  EXPECT_THAT(diagnostics.render(),
+              testing::AllOf(testing::HasSubstr("narrowed 2 layers"), testing::HasSubstr("before, ")));
   options.weights = Precision::int8;
   EXPECT_THAT(failure(graph), testing::HasSubstr("needs 512 bytes"));
   options.weights.reset();
@@ -240,6 +241,20 @@ TEST_F(SearchTest, TheLayerThatMattersLeastIsNarrowedToFit) {
               testing::AllOf(testing::HasSubstr("needs 512 bytes"), testing::HasSubstr("would fit, but")));
   set_budget("flash-budget", 255);
   EXPECT_THAT(failure(graph), testing::HasSubstr("needs 256 bytes"));
+}
+
+TEST_F(SearchTest, ALayerWithFewWeightsForEachChannelGivesUpItsScalesFirst) {
+  const Graph graph = finish(dense(input({4, 6}), 24));
+  options.device.over_budget = [](const Graph& candidate) -> std::optional<Diagnostic> {
+    const Quant& grid = all_of<ops::Dense>(candidate)[0]->inputs[1].quant();
+    return grid.bits == 4 || !grid.per_axis() ? std::nullopt : std::optional(error("flash-budget", "too large"));
+  };
+  const Result result = searched(graph, 200);
+  const Quant& grid = all_of<ops::Dense>(result.graph)[0]->inputs[1].quant();
+  EXPECT_FALSE(grid.per_axis());
+  EXPECT_EQ(grid.bits, 0);
+  EXPECT_EQ(explain(*result.report.layers[0].choice), "one scale, to fit --flash");
+  EXPECT_LT(worst_column(graph, result.graph, 24), kTolerable);
 }
 
 TEST_F(SearchTest, FailsWithWhatAnAccurateModelWouldNeed) {

@@ -107,7 +107,7 @@ Examples take_examples(const Graph& graph, const data::Samples& samples, int64_t
   return keeper.take();
 }
 
-Statistics calibrate(const Graph& graph, const data::Samples& samples, const Options& options) {
+Statistics calibrate(const Graph& graph, const data::Samples& samples, int64_t most_examples, const Options& options) {
   Statistics statistics;
   ValueMap<std::mutex> locks;
   for_each_graph(graph, [&](const Graph& part) {
@@ -119,8 +119,7 @@ Statistics calibrate(const Graph& graph, const data::Samples& samples, const Opt
       if (value.producer() != nullptr && plain_softmax(*value.producer()) != nullptr) statistics.logits[value];
     }
   });
-  constexpr int64_t kMostExamples = 512;
-  ExampleKeeper keeper(graph, samples.count(), kMostExamples);
+  ExampleKeeper keeper(graph, samples.count(), most_examples);
   observe(graph, samples, options, "calibrating",
           [&](int64_t sample, const Graph& part, Value value, const Tensor& tensor) {
             keeper.offer(sample, value, tensor);

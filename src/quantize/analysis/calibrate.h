@@ -19,7 +19,9 @@ struct Statistics {
   Examples examples;
 };
 
-Statistics calibrate(const Graph& graph, const data::Samples& samples, const Options& options);
+inline constexpr int64_t kMostExamples = 512;
+
+Statistics calibrate(const Graph& graph, const data::Samples& samples, int64_t most_examples, const Options& options);
 
 /// At most `most` examples, spread as those of calibrate().
 Examples take_examples(const Graph& graph, const data::Samples& samples, int64_t most, const Options& options);

@@ -79,7 +79,8 @@ Plan plan_from_statistics(const Graph& graph, const Statistics& statistics, cons
   plan.calibrated = true;
   const std::vector<Place> places = places_of(graph);
   for (size_t i = 0; i < places.size(); ++i) {
-    const auto [precision, reason] = precisions[i];
+    const auto [precision, reason, one_scale] = precisions[i];
+    if (one_scale) plan.one_scale.insert(places[i].value);
     if (places[i].kind == Place::Kind::input) plan.inputs.push_back(precision);
     if (places[i].kind == Place::Kind::output) plan.outputs.push_back(precision);
     if (places[i].kind == Place::Kind::layer && reason != Reason::none) plan.choices[places[i].value] = precision;

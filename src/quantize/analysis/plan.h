@@ -24,6 +24,7 @@ struct Plan {
   ValueMap<Range> ranges;
   ValueMap<Precision> demands;     // the least that a value's readers need of its producer
   ValueMap<Precision> choices;     // by a layer's first result; others take the type that suits their operands
+  ValueSet one_scale;              // results of the layers whose weights have only one
   std::vector<Precision> inputs;   // of the model
   std::vector<Precision> outputs;  // likewise
 

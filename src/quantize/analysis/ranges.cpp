@@ -137,7 +137,8 @@ class RangeChooser {
     ValueSet leaders;
     for_each_graph(graph, [&](const Graph& part) {
       for (const Node* node : part.nodes()) {
-        const bool is_single = node->op.as<ops::Dense>() != nullptr && node->output().size(-1) == 1;
+        const bool is_single = node->op.as<ops::Dense>() != nullptr &&
+                               (node->output().size(-1) == 1 || plan_.one_scale.contains(node->output()));
         if (!is_single && node->op.as<ops::MatMul>() == nullptr) continue;
         for (const Value input : node->inputs) leaders.insert(ties_.leader(input));
       }

@@ -75,8 +75,9 @@ std::optional<Value> OperatorLowering::as_weighted(const Node& node, DType dtype
   if (const size_t count = trace_.fitted(); count > 0) {
     examples = {std::span(trace_.of(node.inputs[0])).first(count), std::span(trace_.of(input)).first(count)};
   }
-  const int bits = dtype == DType::i8 && plan_.chooses(node.output(), Precision::int4) ? 4 : 8;
-  const IntegerWeights integer = quantize_weights(node, *from, *to, bits, examples, context_.options.threads);
+  const WeightFormat format{dtype == DType::i8 && plan_.chooses(node.output(), Precision::int4) ? 4 : 8,
+                            plan_.one_scale.contains(node.output())};
+  const IntegerWeights integer = quantize_weights(node, *from, *to, format, examples, context_.options.threads);
   if (integer.regridded) context_.regridded.push_back(node.origin);
   return builder_.add(node.op, {input, builder_.constant(integer.weights), builder_.constant(integer.bias)}, *to);
 }

@@ -178,17 +178,21 @@ class GraphLowering {
       inputs.push_back(operators_.fetch(node.inputs[i], elements.back()));
     }
     Examples steps;
-    add_body_examples(node, loop, 0, trace_.fitted(), steps);
+    std::vector<Batch> exact(node.outputs.size());
+    add_body_examples(node, 0, trace_.fitted(), steps, exact);
     const size_t fitted = steps.size();
-    add_body_examples(node, loop, trace_.fitted(), examples_.size(), steps);
+    add_body_examples(node, trace_.fitted(), examples_.size(), steps, exact);
+    for (size_t i = 0; i < exact.size(); ++i) trace_.set(node.outputs[i], std::move(exact[i]));
     const Graph body = GraphLowering(loop.body, steps, fitted, context_, true).lower_body(elements, loop.carried);
     const Values results = operators_.builder().add_many(loop.with_body(body), inputs);
     for (size_t i = 0; i < results.size(); ++i) operators_.set_home(node.outputs[i], results[i]);
     context_.layers[node.output()].precision = precision_of(results.back().dtype());
   }
 
-  /// What the float loop's body reads, at steps spread over the examples from `first` up to `end`.
-  void add_body_examples(const Node& node, const Loop& loop, size_t first, size_t end, Examples& steps) {
+  /// What the float loop's body reads, at steps spread over the examples from `first` up to `end`. The loop's
+  /// own `results` come with that.
+  void add_body_examples(const Node& node, size_t first, size_t end, Examples& steps, std::vector<Batch>& results) {
+    const Loop& loop = *node.op.as<Loop>();
     constexpr int64_t kMostSteps = 1024;
     const int64_t total = static_cast<int64_t>(end - first) * loop.steps;
     const int64_t count = affordable_examples(loop.body, std::min(total, kMostSteps));
@@ -206,6 +210,7 @@ class GraphLowering {
         if (starts_step) steps.emplace_back();
         steps.back().push_back(tensor);
       });
+      for (size_t i = 0; i < outputs.size(); ++i) results[i].push_back(std::move(outputs[i]));
     }
   }
 

@@ -15,7 +15,7 @@ class Trace {
   [[nodiscard]] size_t examples() const { return examples_; }
   /// Weights are fitted to this many, the first ones. The others are held out, to measure on.
   [[nodiscard]] size_t fitted() const { return fitted_; }
-  /// Gives an input or a state its tensors.
+  /// Gives an input or a state its tensors, or another value those that are known already.
   void set(Value value, Batch batch) { given_[value] = std::move(batch); }
   /// Computes them, and whatever they depend on, unless they are at hand.
   const Batch& of(Value value);

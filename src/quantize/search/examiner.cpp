@@ -29,11 +29,18 @@ std::vector<int64_t> drawing_order(const Graph& graph, int64_t count) {
   return order;
 }
 
+/// Each trial runs a loop's every step on every example, and its layers learn from all those steps.
+int64_t examples_for_trials(const Graph& graph) {
+  constexpr int64_t kSteps = 512;
+  constexpr int64_t kFewest = 24;
+  return std::clamp(kSteps / std::ranges::max(places_of(graph), {}, &Place::repeats).repeats, kFewest, kMostExamples);
+}
+
 Examiner::Fold make_fold(const Graph& graph, const data::Samples& fitting, const data::Samples& tests,
                          const Options& options) {
-  constexpr int64_t kMostExamples = 16;
-  Calibration calibration(graph, fitting, options);
-  Examples examples = take_examples(calibration.graph(), tests, kMostExamples, options);
+  constexpr int64_t kMostHeldOut = 16;
+  Calibration calibration(graph, fitting, options, examples_for_trials(graph));
+  Examples examples = take_examples(calibration.graph(), tests, kMostHeldOut, options);
   return {std::move(calibration), tests, std::move(examples)};
 }
 

@@ -1,4 +1,4 @@
-// Finds the layers that lose least with 4-bit weights.
+// Finds the layers that lose least when their constants are made smaller.
 #pragma once
 
 #include <functional>
@@ -7,7 +7,7 @@
 
 namespace firn::quantize {
 
-/// `start`, with as few of those layers narrowed as `fits` allows. With all of them if it allows none.
+/// `start`, with as few layers given 4-bit weights or a single scale as `fits` allows. With all, if it allows none.
 Precisions narrow(const Examiner& examiner, const Candidate& start, const std::function<bool(const Precisions&)>& fits);
 
 }  // namespace firn::quantize

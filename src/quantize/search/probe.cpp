@@ -5,7 +5,6 @@
 #include "ir/rewrite.h"
 #include "ops/build.h"
 #include "quantize/nodes.h"
-#include "quantize/weights/weights.h"
 
 namespace firn::quantize {
 namespace {
@@ -34,10 +33,10 @@ Tensor as_plain_float(const Tensor& quantized) {
 
 }  // namespace
 
-std::vector<Tensor> rounded_weights(const Node& layer, const Plan& plan, int bits, std::span<const Tensor> examples,
-                                    int threads) {
+std::vector<Tensor> rounded_weights(const Node& layer, const Plan& plan, WeightFormat format,
+                                    std::span<const Tensor> examples, int threads) {
   const IntegerWeights integer =
-      quantize_weights(layer, *plan.grid(layer.inputs[0], DType::i8), *plan.grid(layer.output(), DType::i8), bits,
+      quantize_weights(layer, *plan.grid(layer.inputs[0], DType::i8), *plan.grid(layer.output(), DType::i8), format,
                        {examples, examples}, threads);
   return {as_plain_float(integer.weights), as_plain_float(integer.bias)};
 }
@@ -69,7 +68,7 @@ Excess Prober::measure(const Node& layer, const std::vector<Tensor>& constants) 
 Excess Prober::measure(const Source& source, Precision precision) const {
   const DType dtype = dtype_of(precision);
   if (source.layer != nullptr && is_weighted(*source.layer)) {
-    return measure(*source.layer, rounded_weights(*source.layer, plan_, 8, {}, 1));
+    return measure(*source.layer, rounded_weights(*source.layer, plan_, {}, {}, 1));
   }
   if (source.layer != nullptr) {
     std::vector<Tensor> constants;

@@ -3,6 +3,7 @@
 
 #include "quantize/search/examiner.h"
 #include "quantize/search/sources.h"
+#include "quantize/weights/weights.h"
 
 namespace firn::quantize {
 
@@ -26,8 +27,8 @@ class Prober {
   Outputs exact_;
 };
 
-/// The real values of a layer's weights and bias once they have `bits`.
-std::vector<Tensor> rounded_weights(const Node& layer, const Plan& plan, int bits, std::span<const Tensor> examples,
-                                    int threads);
+/// The real values of a layer's weights and bias once they are in `format`.
+std::vector<Tensor> rounded_weights(const Node& layer, const Plan& plan, WeightFormat format,
+                                    std::span<const Tensor> examples, int threads);
 
 }  // namespace firn::quantize

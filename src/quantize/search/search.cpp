@@ -1,6 +1,7 @@
 #include "quantize/search/search.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "quantize/advice.h"
 #include "quantize/cycles.h"
@@ -82,7 +83,8 @@ void Search::meet_budgets() {
   if (!has_reason(narrowed, Reason::flash)) throw std::move(*problem);
   if (std::optional<Diagnostic> still = over_budget(narrowed)) {
     if (int8_fits) throw std::move(*problem);
-    throw still->note(fmt::format("that is with 4-bit weights; without, {}", problem->message))
+    throw still
+        ->note(fmt::format("that is with 4-bit weights and one scale for each layer; without, {}", problem->message))
         .help("raise --flash, or make those layers smaller");
   }
   Candidate small = judge_.run(narrowed);
@@ -91,7 +93,18 @@ void Search::meet_budgets() {
     throw problem->note(fmt::format("4-bit weights would fit, but then {}", judge_.goal().describe(small.trial.excess)))
         .help("raise --flash to that size; or, if you can accept more noise, set --min-sqnr");
   }
-  best_ = std::move(small);
+  before_narrowing_ = std::exchange(best_, std::move(small)).trial.excess;
+}
+
+void Search::review_narrowing(const Report& report, Diagnostics& diagnostics) const {
+  const std::string narrowed = list_choices(report, Reason::flash);
+  if (narrowed.empty()) return;
+  Diagnostic told = remark("narrowed", "to fit --flash, narrowed {}", narrowed);
+  if (!before_narrowing_.empty()) {
+    told.note("before, " + judge_.goal().describe(before_narrowing_));
+    told.note("now " + judge_.goal().describe(best_.trial.excess));
+  }
+  diagnostics.add(std::move(told));
 }
 
 void Search::review_loss(Diagnostics& diagnostics) const {
@@ -101,11 +114,14 @@ void Search::review_loss(Diagnostics& diagnostics) const {
   if (options_->min_sqnr_db) {
     throw error("min-sqnr", "at best, {}", loss).help("lower --min-sqnr, or leave more precisions to firn");
   }
-  const std::string cause =
-      has_reason(best_.precisions, Reason::flash) ? "to fit --flash" : "with the precisions that were given";
-  diagnostics.add(excess > kRuined
-                      ? warning("accuracy-loss", "{}, {}", cause, loss).help("leave more precisions to firn")
-                      : remark("accuracy-loss", "{}, {}", cause, loss));
+  const bool is_pinned = has_reason(best_.precisions, Reason::pinned) || !may_widen();
+  const std::string_view cause = is_pinned ? "with the precisions that were given" : "with the model's own ranges";
+  if (excess > kRuined) {
+    diagnostics.add(warning("accuracy-loss", "{}, {}", cause, loss)
+                        .help(is_pinned ? "leave more precisions to firn" : "give firn the float model"));
+  } else if (!has_reason(best_.precisions, Reason::flash)) {
+    diagnostics.add(remark("accuracy-loss", "{}, {}", cause, loss));
+  }
 }
 
 Result Search::finish(Diagnostics& diagnostics) {
@@ -117,8 +133,10 @@ Result Search::finish(Diagnostics& diagnostics) {
   std::optional<Examiner> other;
   if (!judges_held_out_ && samples_.count() > 1) other.emplace(prepared_, samples_, true, *options_);
   const Trial trial = other ? other->run(best_.precisions).trial : best_.trial;
-  return {lowered.graph,
-          make_report({calibration_, best_.precisions, lowered, other ? *other : judge_, trial}, samples_.count())};
+  Report report =
+      make_report({calibration_, best_.precisions, lowered, other ? *other : judge_, trial}, samples_.count());
+  review_narrowing(report, diagnostics);
+  return {lowered.graph, std::move(report)};
 }
 
 }  // namespace firn::quantize

@@ -31,6 +31,7 @@ class Search {
   [[nodiscard]] int64_t cost() const;
   [[nodiscard]] std::optional<Diagnostic> over_budget(const Precisions& precisions) const;
   void meet_budgets();
+  void review_narrowing(const Report& report, Diagnostics& diagnostics) const;
   void review_loss(Diagnostics& diagnostics) const;
 
   Graph prepared_;
@@ -41,6 +42,7 @@ class Search {
   Examiner judge_;
   Candidate start_;
   Candidate best_;
+  Excess before_narrowing_;
 };
 
 }  // namespace firn::quantize

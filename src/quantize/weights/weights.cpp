@@ -64,12 +64,12 @@ class PatchPicker {
 
 class WeightQuantizer {
  public:
-  WeightQuantizer(const Node& node, const Element& input, const Element& output, int bits)
+  WeightQuantizer(const Node& node, const Element& input, const Element& output, WeightFormat format)
       : node_(node),
         layer_(*ops::Product::of(node)),
         input_(input),
         output_(output),
-        must_narrow_(bits == 4),
+        must_narrow_(format.bits == 4),
         biases_(node.inputs[2].constant()->to_floats()) {
     const std::span<const float> stored = node.inputs[1].constant()->data<float>();
     for (int64_t o = 0; o < layer_.output_channels; ++o) {
@@ -81,7 +81,9 @@ class WeightQuantizer {
           .at(node.origin)
           .help("training may have diverged; export an earlier checkpoint");
     }
-    for (int64_t o = 0; o < layer_.output_channels; ++o) scales_.push_back(choose_scale(o));
+    const int64_t sharing = format.one_scale && !has_grid() ? layer_.output_channels : 1;
+    for (int64_t o = 0; o < layer_.output_channels; o += sharing)
+      scales_.insert(scales_.end(), sharing, choose_scale(o, sharing));
   }
 
   [[nodiscard]] bool has_grid() const {
@@ -122,7 +124,7 @@ class WeightQuantizer {
   }
 
   /// With so few steps it pays to clip the greatest weights.
-  [[nodiscard]] float narrow_scale(int64_t o, Interval range) const {
+  static float narrow_scale(std::span<const float> weights, Interval range) {
     constexpr int kCandidates = 24;
     constexpr float kShrink = 0.97F;
     float scale = std::max(range.low / kNarrowSteps.low, range.high / kNarrowSteps.high);
@@ -130,7 +132,7 @@ class WeightQuantizer {
     float least = Interval::kInfinity;
     for (int i = 0; i < kCandidates && scale > 0; ++i, scale *= kShrink) {
       float sum = 0;
-      for (const float weight : std::span(rows_).subspan(o * layer_.depth(), layer_.depth())) {
+      for (const float weight : weights) {
         const float miss = weight - scale * kNarrowSteps.clamp(std::round(weight / scale));
         sum += miss * miss;
       }
@@ -141,19 +143,23 @@ class WeightQuantizer {
 
   [[nodiscard]] double bias_limit() const { return input_.dtype == DType::i8 ? 0x1p30 : 0x1p44; }
 
-  float choose_scale(int64_t o) {
+  /// For `count` outputs from `o` on.
+  float choose_scale(int64_t o, int64_t count) {
+    const std::span<const float> weights = std::span(rows_).subspan(o * layer_.depth(), count * layer_.depth());
     Interval range{0, 0};
-    for (int64_t k = 0; k < layer_.depth(); ++k) range = range.with(rows_[o * layer_.depth() + k]);
+    for (const float weight : weights) range = range.with(weight);
+    float bias = 0;
+    for (const float own : std::span(biases_).subspan(o, count)) bias = std::max(bias, std::abs(own));
     // The bias must fit its accumulator, and the multiplier must not vanish.
-    const double least_product = std::max(std::abs(biases_[o]) / bias_limit(), output_.quant.scale() * 0x1p-30);
+    const double least_product = std::max(bias / bias_limit(), output_.quant.scale() * 0x1p-30);
     const auto least = static_cast<float>(least_product / input_.quant.scale());
     if (has_grid()) {
       const float own = node_.inputs[1].quant().scale(o);
       if (range.low > -128.5F * own && range.high < 127.5F * own) return std::max(own, least);
       regridded_ = true;
     }
-    const float scale = std::max(must_narrow_ ? narrow_scale(o, range) : range.magnitude() / 127, least);
-    return layer_.output_channels == 1 ? short_scale(scale) : scale;
+    const float scale = std::max(must_narrow_ ? narrow_scale(weights, range) : range.magnitude() / 127, least);
+    return layer_.output_channels == count ? short_scale(scale) : scale;
   }
 
   /// With one scale where all are equal.
@@ -209,9 +215,9 @@ class WeightQuantizer {
 
 bool takes_int4(const Node& node) { return is_weighted(node) && node.op.as<ops::TransposeConv>() == nullptr; }
 
-IntegerWeights quantize_weights(const Node& node, const Element& input, const Element& output, int bits,
+IntegerWeights quantize_weights(const Node& node, const Element& input, const Element& output, WeightFormat format,
                                 const LayerExamples& examples, int threads) {
-  WeightQuantizer quantizer(node, input, output, bits);
+  WeightQuantizer quantizer(node, input, output, format);
   if (!quantizer.has_grid() && !examples.exact.empty()) quantizer.fit(examples, threads);
   return quantizer.result();
 }

@@ -60,11 +60,14 @@ Kernel plain_depthwise(const Product& layer, const Features& features) {
   const int64_t multiplier = layer.group_channels();
   int64_t block = 4;
   while ((multiplier == 1 ? layer.output_channels : multiplier) % block != 0) --block;
-  const auto define = [block, multiplier](Module& module, const Product& layer, Bindings& macros) {
-    const std::string pixel = module.function(
-        "portable/int8/depthwise_pixel.c", {{"FIRN_BLOCK", block}, {"FIRN_MULTIPLIER", multiplier}}, 220 + 20 * block);
+  const int bits = block % 2 == 0 ? layer.weight_bits() : 8;
+  const auto define = [block, multiplier, bits](Module& module, const Product& layer, Bindings& macros) {
+    const std::string pixel =
+        module.function("portable/int8/depthwise_pixel.c",
+                        {{"FIRN_BLOCK", block}, {"FIRN_MULTIPLIER", multiplier}, {"FIRN_NIBBLES", bits == 4 ? 1 : 0}},
+                        220 + 20 * block);
     macros.emplace_back("FIRN_PIXEL", pixel + "(layer, taps, offset, output)");
-    return TileConstants::interleaved(layer, block, 1).define(module, layer);
+    return TileConstants::interleaved(layer, block, 1, 1, bits).define(module, layer);
   };
   const int64_t walking = layer.pixels() * layer.output_channels * layer.taps() * (block + 8) / block;
   return depthwise_kernel(layer, {"depthwise", plain_cycles(layer, features) + walking, define}, features);
