@@ -29,6 +29,17 @@ TEST_F(QuantizeTest, QdqBecomesIntegerWithItsOwnScalesAndWeights) {
   EXPECT_THAT(evaluate(integer, {Tensor::from_floats({1, 2}, {3, 1})})[0].to_floats(), testing::ElementsAre(2, 8));
 }
 
+TEST_F(QuantizeTest, AFewFourBitWeightsKeepTheirBiasAndTheTrainedRounding) {
+  const Value x = ops::fake_quantize(b, input({3, 1}), grid(DType::i8, 1, 0));
+  const Value w = dequantized(b, {DType::i8, {1, 1}, {{1}, {0}, 0, 4}}, {1});
+  const Value y = ops::dense(b, x, w, b.constant(Tensor::from_floats({1}, {0.6F})));
+  const Graph integer = integerize(finish(ops::fake_quantize(b, y, grid(DType::i8, 4, 0))), diagnostics);
+  EXPECT_EQ(all_of<ops::Dense>(integer).at(0)->output().dtype(), DType::i8);
+  // 0.6, 1.6 and 2.6, to the nearest multiple of 4
+  EXPECT_THAT(evaluate(integer, {Tensor::from_floats({3, 1}, {0, 1, 2})})[0].to_floats(),
+              testing::ElementsAre(0, 0, 4));
+}
+
 TEST_F(QuantizeTest, Uint8PortsKeepTheirType) {
   const Element element = grid(DType::u8, 0.5, 128);
   const Value x = ops::convert(b, b.input("x", Type{DType::f32, {2}}.with_element(element)), {});

@@ -76,9 +76,22 @@ Value rounded_by_channel(Builder& b, Value x, const FakeGrid& grid, const std::v
 }  // namespace
 
 Value trained_weights(Builder& b, Shape shape, const std::vector<int64_t>& integers, Quant grid, int64_t bits) {
-  if (bits <= 4 && std::ranges::count(grid.zero_points, 0) == std::ssize(grid.zero_points)) grid.bits = 4;
-  const Type type{bits <= 8 ? DType::i8 : DType::i16, std::move(shape), std::move(grid)};
-  return convert(b, b.constant(Tensor::from_ints(type, integers)), {});
+  const DType dtype = bits <= 8 ? DType::i8 : DType::i16;
+  const int64_t run = grid.per_axis() ? strides_of(shape)[grid.axis] : 1;
+  // Narrow weights fit without their zero points. Wider unsigned ones move down by half the range.
+  const int64_t most = range_of(dtype).second;
+  const bool is_unsigned = std::ranges::any_of(integers, [&](int64_t integer) { return integer > most; });
+  const auto is_near = [](int32_t zero) { return std::abs(zero) <= 16; };
+  const bool centres = bits <= 4 && std::ranges::all_of(grid.zero_points, is_near);
+  const auto shift = [&](int32_t zero) { return centres ? zero : is_unsigned ? static_cast<int32_t>(most + 1) : 0; };
+  std::vector<int64_t> stored;
+  for (const int64_t integer : integers) {
+    stored.push_back(integer - shift(grid.zero_points[stored.size() / run % grid.zero_points.size()]));
+  }
+  for (int32_t& zero : grid.zero_points) zero -= shift(zero);
+  if (centres && std::ranges::all_of(stored, [](int64_t integer) { return integer >= -8 && integer <= 7; }))
+    grid.bits = 4;
+  return convert(b, b.constant(Tensor::from_ints({dtype, std::move(shape), std::move(grid)}, stored)), {});
 }
 
 Value round_to_ranges(Builder& b, Value x, const TrainedRanges& ranges) {

@@ -1,6 +1,7 @@
 #include "quantize/weights/weights.h"
 
 #include <cmath>
+#include <numeric>
 #include <random>
 
 #include "ops/convolution.h"
@@ -90,6 +91,24 @@ class WeightQuantizer {
     const Quant& grid = node_.inputs[1].quant();
     return !grid.empty() && (!must_narrow_ || came_narrow()) &&
            (!grid.per_axis() || grid.axis == layer_.channel_axis());
+  }
+
+  /// The bias is rounded to a unit of the sum, and TFLM's rescaling errs by up to another. With 4-bit weights and few
+  /// taps that is much of a trained output step, so the same weights are then stored in finer steps, as int8.
+  void refine_coarse_sums() {
+    constexpr float kCoarsestUnit = 1.0F / 32;  // in output steps
+    const float mean = std::accumulate(scales_.begin(), scales_.end(), 0.0F) / static_cast<float>(scales_.size());
+    if (must_narrow_ || output_.dtype != DType::i8) return;
+    if (input_.quant.scale() * mean <= kCoarsestUnit * output_.quant.scale()) return;
+    constexpr float kFiner = 16;
+    for (int64_t o = 0; o < layer_.output_channels; ++o) {
+      if (std::abs(biases_[o]) * kFiner > bias_limit() * input_.quant.scale() * scales_[o]) return;
+      for (const float weight : std::span(rows_).subspan(o * layer_.depth(), layer_.depth())) {
+        const float steps = std::round(weight / scales_[o]);
+        if (kNarrowSteps.clamp(steps) != steps) return;
+      }
+    }
+    for (float& scale : scales_) scale /= kFiner;
   }
 
   void fit(const LayerExamples& examples, int threads) {
@@ -219,6 +238,7 @@ IntegerWeights quantize_weights(const Node& node, const Element& input, const El
                                 const LayerExamples& examples, int threads) {
   WeightQuantizer quantizer(node, input, output, format);
   if (!quantizer.has_grid() && !examples.exact.empty()) quantizer.fit(examples, threads);
+  if (quantizer.has_grid() && examples.exact.empty()) quantizer.refine_coarse_sums();
   return quantizer.result();
 }
 
