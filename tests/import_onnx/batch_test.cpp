@@ -2,6 +2,7 @@
 #include "import/common/batch.h"
 
 #include "import_onnx/models.h"
+#include "ops/compose.h"
 #include "passes/graphs.h"
 
 namespace firn::onnx_test {
@@ -31,6 +32,14 @@ TEST(FixedBatch, ChangesReshapesAndConstantsThatRepeatForEachSample) {
   const Graph single = with_given_batch(whole, {.shapes = {{"x", {1, 2, 3}}}});
   const Tensor x = s.dice.inputs_for(whole)[0];
   testing::expect_same_tensors(evaluate(single, {sample_of(x, 2)}), {sample_of(evaluate(whole, {x})[0], 2)});
+}
+
+TEST(FixedBatch, LetsEachSamplePickItsOwnElements) {
+  testing::Sketch s;
+  const Graph whole = s.finish({ops::top_k(s.b, s.input({3, 4}), 2, 1).values});
+  const Graph pair = with_given_batch(whole, {.shapes = {{"x", {2, 4}}}});
+  EXPECT_THAT(evaluate(pair, {Tensor::from_floats({2, 4}, {1, 4, 2, 3, 8, 5, 6, 7})})[0].to_floats(),
+              ::testing::ElementsAre(4, 3, 8, 7));
 }
 
 TEST(FixedBatch, StaysWhereSamplesMeetOrDiffer) {

@@ -1,6 +1,7 @@
 #include "import/common/batch.h"
 
 #include <algorithm>
+#include <map>
 
 #include "import/common/lanes.h"
 #include "ir/loop.h"
@@ -16,6 +17,15 @@ Diagnostic inseparable(std::string reason) { return error("fixed-batch", "{}", r
 MaybeLanes shifted(MaybeLanes lanes, int64_t axes) {
   if (lanes && (lanes->axis += axes) < 0) throw inseparable("this loop runs along that axis");
   return lanes;
+}
+
+/// For a tensor of `type`: `step` times the lane of each element.
+Value lane_multiples(Builder& b, const Type& type, const Lanes& lanes, int64_t step) {
+  Shape column(type.shape.size() - lanes.axis, 1);
+  column[0] = type.shape[lanes.axis];
+  std::vector<int64_t> multiples;
+  for (int64_t at = 0; at < column[0]; ++at) multiples.push_back(at / lanes.width % lanes.count * step);
+  return ops::int_constant(b, column, multiples, type.dtype);
 }
 
 /// Finds the axis of each value along which the samples lie, and then copies the graph for another number of them.
@@ -89,7 +99,19 @@ class BatchResizer {
     return flow;
   }
 
+  /// gather(rows of all samples, indices + constant), as top k and take_along_axis() make it. resized_starts() checks
+  /// that the constant takes each sample to its own rows.
+  [[nodiscard]] bool picks_own_rows(const Node& node) const {
+    const auto* op = node.op.as<ops::Gather>();
+    if (op == nullptr || op->axis != 0 || !lanes_of(node.inputs[1])) return false;
+    const MaybeLanes rows = lanes_of(node.inputs[0]);
+    const auto* sum = node.inputs[1].made_by<ops::Binary>();
+    return rows && rows->axis == 0 && rows->count * rows->width == node.inputs[0].size(0) && sum != nullptr &&
+           sum->kind == ops::Binary::Kind::add && node.inputs[1].producer()->inputs[1].constant() != nullptr;
+  }
+
   [[nodiscard]] LaneFlow flow_through(const Node& node) const {
+    if (picks_own_rows(node)) return {input_lanes(node), {lanes_of(node.inputs[1])}};
     if (const Loop* loop = node.op.as<Loop>()) return body_of(node, *loop).loop_flow(*loop);
     if (const std::optional<LaneFlow> flow = follow_lanes(node, input_lanes(node))) return *flow;
     throw inseparable(fmt::format("this {} works across that axis", node.op.name()));
@@ -99,6 +121,7 @@ class BatchResizer {
     if (!reads_samples(node)) return;
     try {
       const LaneFlow flow = flow_through(node);
+      if (picks_own_rows(node)) rows_of_a_sample_[node.inputs[1].producer()] = flow.inputs[0]->width;
       for (size_t i = 0; i < node.outputs.size(); ++i) lanes_[node.outputs[i].id()] = flow.outputs[i];
     } catch (Diagnostic& problem) {
       throw problem.at(node.origin);
@@ -139,6 +162,14 @@ class BatchResizer {
     return result;
   }
 
+  Value resized_starts(Builder& b, const Tensor& starts, const MaybeLanes& lanes, int64_t rows) const {
+    if (!lanes) throw inseparable("all samples pick from the rows of one");
+    const Value own = ops::sub(b, b.constant(starts), lane_multiples(b, starts.type(), *lanes, rows));
+    const Tensor resized = resized_constant(*own.constant(), lanes);
+    return ops::add(b, b.constant(resized),
+                    lane_multiples(b, resized.type(), {lanes->axis, samples_, lanes->width}, rows));
+  }
+
   /// The new value for `old`, which its reader needs with `lanes`.
   Value operand(Rewriter& rewriter, Value old, const MaybeLanes& lanes) const {
     if (old.constant() != nullptr) return rewriter.builder().constant(resized_constant(*old.constant(), lanes));
@@ -154,6 +185,10 @@ class BatchResizer {
     Builder& b = rewriter.builder();
     b.set_origin(node.origin);
     const LaneFlow flow = flow_through(node);
+    if (const auto rows = rows_of_a_sample_.find(&node); rows != rows_of_a_sample_.end()) {
+      const Value starts = resized_starts(b, *node.inputs[1].constant(), flow.inputs[1], rows->second);
+      return {ops::add(b, operand(rewriter, node.inputs[0], flow.inputs[0]), starts)};
+    }
     Values inputs;
     for (size_t i = 0; i < node.inputs.size(); ++i) inputs.push_back(operand(rewriter, node.inputs[i], flow.inputs[i]));
     if (const Loop* loop = node.op.as<Loop>())
@@ -171,7 +206,8 @@ class BatchResizer {
   Graph graph_;
   size_t carried_;
   int64_t samples_;
-  std::vector<MaybeLanes> lanes_;  // by value
+  std::vector<MaybeLanes> lanes_;                    // by value
+  std::map<const Node*, int64_t> rows_of_a_sample_;  // by the sum of picks_own_rows()
 };
 
 }  // namespace
