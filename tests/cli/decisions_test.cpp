@@ -42,6 +42,16 @@ TEST_P(Detector, DoesOnACortexM) { succeed("firn bench " + model_ + inputs_ + " 
 INSTANTIATE_TEST_SUITE_P(Suppression, Detector, ::testing::Values("fast", "regular"),
                          [](const auto& each) { return each.param; });
 
+struct BuiltinSuppression : ProgramTest {};
+
+TEST_F(BuiltinSuppression, FindsWhatLiteRtDoesAlsoOnACortexM) {
+  const std::string given = in_tests("cli/data/builtin.tflite") + " --input " + in_tests("cli/data/boxes.npy");
+  succeed("firn run " + given + " -o out; firn bench " + given + " --target cortex-m4");
+  const Tensor expected = read_array(std::filesystem::absolute("tests/cli/data/builtin.npy"));
+  EXPECT_THAT(read_array("out/output_0.npy").to_floats(),
+              ::testing::Pointwise(::testing::FloatNear(1e-6F), expected.to_floats()));
+}
+
 struct Decisions : ProgramTest, ::testing::WithParamInterface<std::string> {};
 
 TEST_P(Decisions, PassTheirSelfTestAsStrictCAndCpp) {
@@ -58,7 +68,8 @@ int main(void) { return net_self_test(arena); })");
 INSTANTIATE_TEST_SUITE_P(All, Decisions,
                          ::testing::Values("import_onnx/data/trees.onnx", "import_onnx/data/tree_sets.onnx",
                                            "import_onnx/data/machines.onnx", "import_onnx/data/suppression.onnx",
-                                           "cli/data/fast.tflite", "cli/data/regular.tflite"));
+                                           "cli/data/builtin.tflite", "cli/data/fast.tflite",
+                                           "cli/data/regular.tflite"));
 
 }  // namespace
 }  // namespace firn

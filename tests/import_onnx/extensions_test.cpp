@@ -55,6 +55,15 @@ TEST(Qonnx, KeepsWeightsAtFourBitsWithAScaleForEachOutput) {
   EXPECT_THAT(evaluate(graph, {Tensor::from_floats({1, 2}, {2, 1})})[0].to_floats(), ElementsAre(-2.5, 7));
 }
 
+TEST(Qonnx, TakesUnsignedWeights) {
+  onnx::ModelProto model = empty_model({2});
+  add_initializer(model, "w", Tensor::from_floats({2}, {100.1F, 0.6F}));
+  onnx::NodeProto& node = add_quant(model, "w", "rounded", Tensor::scalar(0.5F), 8);
+  set_int(node, "signed", 0);
+  add_node(model, "Mul", {"x", "rounded"}, {"y"});
+  EXPECT_THAT(evaluate(imported(model), {Tensor::from_floats({2}, {1, 2})})[0].to_floats(), ElementsAre(100, 1));
+}
+
 TEST(OnnxInt4, StaysFourBitsUnlessARowHasSeveralScales) {
   EXPECT_EQ(four_bit_constants(imported(fixture("four_bits"), {.outputs = {"rows"}})), 1);
   EXPECT_EQ(four_bit_constants(imported(fixture("four_bits"), {.outputs = {"columns"}})), 1);
@@ -72,11 +81,19 @@ TEST(OnnxClasses, ThatAreStringsBecomeIndicesWithNames) {
   for (const char* name : {"walk", "idle", "run"}) labels.add_strings(name);
   onnx::AttributeProto& weights = add_attribute(node, "coefficients", onnx::AttributeProto::FLOATS);
   for (const float weight : {0.0F, -1.0F, 1.0F}) weights.add_floats(weight);
-  model.mutable_graph()->mutable_output(0)->clear_type();
+  // A wrong declaration, as skl2onnx writes some.
+  *model.mutable_graph()->mutable_output(0) = onnx::to_value_info("y", onnx::TensorProto::STRING, {1});
   Strings names;
   const Graph graph = imported(model, {.note_classes = [&](const Strings& noted) { names = noted; }});
   EXPECT_THAT(names, ElementsAre("walk", "idle", "run"));
   EXPECT_THAT(evaluate(graph, {Tensor::from_floats({2, 1}, {3, -3})})[0].to_ints(), ElementsAre(2, 1));
+}
+
+TEST(OnnxMask, ThatIsComputedIsRefusedWithAWayRound) {
+  onnx::ModelProto model = empty_model();
+  add_node(model, "IsNaN", {"x"}, {"mask"});
+  add_node(model, "NonZero", {"mask"}, {"y"});
+  EXPECT_THAT(refusal(model), HasSubstr("torch.where"));
 }
 
 TEST(OnnxSuppression, IsRefusedWhereItsFillingWouldShow) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "import/onnx/model/model.h"
+#include "import/onnx/table.h"
 #include "support/text.h"
 
 namespace firn::onnx_import {
@@ -214,9 +215,16 @@ void bind_inputs(const GraphProto& graph, Scope& scope, Importer& importer) {
 }
 
 void check_declarations(const GraphProto& graph, Scope& scope, const ImportOptions& options, Importer& importer) {
+  // skl2onnx declares one column for a regressor of any number of targets, and double for trees that give float.
+  const bool is_classical =
+      std::ranges::any_of(graph.node(), [](const NodeProto& node) { return node.domain() == kClassicalDomain; });
   for (const ValueInfoProto& output : graph.output()) {
     const std::string difference = contradiction(output, scope.find(output.name()));
     if (difference.empty()) continue;
+    if (is_classical) {
+      importer.report(remark("bad-declaration", "the output \"{}\" {}", output.name(), difference));
+      continue;
+    }
     Diagnostic problem = error("bad-declaration", "the output \"{}\" {}", output.name(), difference);
     // Exporters write the sizes of their example where they were not told that an output varies, and some tools
     // write no sizes for "unknown".

@@ -22,11 +22,16 @@ std::vector<Pick> suppress_softly(const NonMaxSuppression& op, std::vector<Pick>
     const auto best = std::ranges::max_element(candidates, {}, &Pick::score);
     kept.push_back(*best);
     candidates.erase(best);
-    for (Pick& other : candidates) {
+    const auto drops_out = [&](Pick& other) {
       const float shared = overlap(box_at(kept.back().box), box_at(other.box));
       other.score *= std::exp(-0.5F / op.sigma * shared * shared);
+      return shared > op.overlap_limit || other.score <= op.score_floor;
+    };
+    std::vector<Pick> left;
+    for (Pick other : candidates) {
+      if (!drops_out(other)) left.push_back(other);
     }
-    std::erase_if(candidates, [&](const Pick& pick) { return pick.score <= op.score_floor; });
+    candidates = std::move(left);
   }
   return kept;
 }

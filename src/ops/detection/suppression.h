@@ -19,7 +19,7 @@ struct NonMaxSuppression {
   bool ranks_all = false;
   float overlap_limit = 0;
   float score_floor = std::numeric_limits<float>::quiet_NaN();  // which a score must exceed, unless it is NaN
-  /// If positive, an overlap of u suppresses nothing, but multiplies the score by exp(-u * u / (2 * sigma)).
+  /// If positive, an overlap of u within the limit multiplies the score by exp(-u * u / (2 * sigma)).
   float sigma = 0;
   bool centred = false;  // a box is its centre and its sizes, not two opposite corners
   int32_t filler = 0;    // of the rows that are not in use

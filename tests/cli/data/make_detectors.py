@@ -1,12 +1,14 @@
 """Writes two detectors' last operators, inputs for them, and what TensorFlow Lite Micro finds in those.
 
-Each row of NAME.npy holds one sample's boxes, classes, scores and count. Needs tensorflow and tflite-micro.
+Each row of NAME.npy holds one sample's boxes, classes, scores and count. builtin.tflite has LiteRT's own suppression,
+and builtin.npy its results for `boxes`. Needs tensorflow and tflite-micro.
 """
 
 from pathlib import Path
 
 import flatbuffers
 import numpy as np
+import tensorflow as tf
 from flatbuffers import flexbuffers
 from tensorflow.lite.python import schema_py_generated as schema
 from tflite_micro import runtime
@@ -81,6 +83,26 @@ def found(interpreter, offsets, chances):
     return np.concatenate([part.ravel() for part in (*tables, count)])
 
 
+def builtin_suppressions(x):
+    given = {"boxes": x[:, :4], "scores": x[:, 4], "max_output_size": 12, "score_threshold": 0.3}
+    hard = tf.raw_ops.NonMaxSuppressionV4(**given, iou_threshold=0.1, pad_to_max_output_size=True)
+    soft = tf.raw_ops.NonMaxSuppressionV5(**given, iou_threshold=0.3, soft_nms_sigma=0.1, pad_to_max_output_size=True)
+    return tf.concat([tf.reshape(tf.cast(part, tf.float32), [-1]) for part in (*hard, *soft)], 0)
+
+
+def write_builtin():
+    boxes = RANDOM.uniform(0, 1, (20, 5)).astype(np.float32)
+    concrete = tf.function(builtin_suppressions).get_concrete_function(tf.TensorSpec(boxes.shape))
+    model = tf.lite.TFLiteConverter.from_concrete_functions([concrete]).convert()
+    interpreter = tf.lite.Interpreter(model_content=model)
+    interpreter.allocate_tensors()
+    interpreter.set_tensor(interpreter.get_input_details()[0]["index"], boxes)
+    interpreter.invoke()
+    (HERE / "builtin.tflite").write_bytes(model)
+    np.save(HERE / "boxes.npy", boxes)
+    np.save(HERE / "builtin.npy", interpreter.get_tensor(interpreter.get_output_details()[0]["index"]))
+
+
 def main():
     offsets = RANDOM.integers(-128, 128, (3, BOXES, 4), np.int8)
     # Many candidates with equal scores among them, then few, then none.
@@ -91,6 +113,7 @@ def main():
         (HERE / f"{name}.tflite").write_bytes(detector(regular, with_shapes=False))
         interpreter = runtime.Interpreter.from_bytes(detector(regular, with_shapes=True), arena_size=1 << 20)
         np.save(HERE / f"{name}.npy", [found(interpreter, *sample) for sample in zip(offsets, chances, strict=True)])
+    write_builtin()
 
 
 if __name__ == "__main__":

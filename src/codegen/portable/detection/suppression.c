@@ -55,7 +55,7 @@ FIRN_INLINE void FIRN_SELF_SOFTLY(const firn_boxes* boxes, firn_pick* left, firn
       const float shared = firn_overlap(&winner, &other);
       left[staying] = left[i];
       if (shared > 0.0f) left[staying].score *= expf(FIRN_DECAY * shared * shared);
-      staying += i != best && !(left[staying].score <= FIRN_FLOOR);
+      staying += i != best && !(shared > FIRN_LIMIT) && !(left[staying].score <= FIRN_FLOOR);
     }
     count = staying;
   }

@@ -53,6 +53,11 @@ Items import_eye_like(Site& n) {
 }
 
 Value import_non_zero(Site& n) {
+  if (n[0].constant() == nullptr && n[0].producer() != nullptr) {
+    throw unsupported("selection by a computed mask, as in x[mask], since the result's size depends on the data",
+                      "keep the size with torch.where(mask, x, 0); for boxes, suppress first and apply the "
+                      "score's threshold in the firmware");
+  }
   const Tensor& tensor = n.constant(0, "the input, which decides the result's shape,");
   const std::vector<float> values = tensor.to_floats();
   const Shape shape = tensor.rank() == 0 ? Shape{1} : tensor.shape();

@@ -18,13 +18,14 @@ Results suppression(const Call& c) {
   const int64_t most = c.integer(2, "the most boxes");
   const int64_t per_class = std::clamp<int64_t>(most, 0, c.in(1).size(0));
   const bool padded = c.attributes().flag("pad_to_max_output_size");
-  const ops::NonMaxSuppression op{
-      .per_class = per_class,
-      .rows = padded ? most : per_class,
-      .overlap_limit = number(3, "the overlap's threshold", c.attributes().real("iou_threshold", 0.5F)),
-      .score_floor = number(4, "the score's threshold", -INFINITY),
-      .sigma = number(5, "sigma", 0),
-      .open_ended = !padded};
+  const float sigma = number(5, "sigma", 0);
+  const float limit = number(3, "the overlap's threshold", c.attributes().real("iou_threshold", 0.5F));
+  const ops::NonMaxSuppression op{.per_class = per_class,
+                                  .rows = padded ? most : per_class,
+                                  .overlap_limit = sigma > 0 ? INFINITY : limit,
+                                  .score_floor = number(4, "the score's threshold", -INFINITY),
+                                  .sigma = sigma,
+                                  .open_ended = !padded};
   const Values found = c.b.add_many(op, {ops::unsqueeze(c.b, c.in(0), {0, 1}), ops::unsqueeze(c.b, c.in(1), {0, 1})});
   const Value indices = ops::take(c.b, found[0], 1, 2);
   const Value count = ops::reshape(c.b, found[2], {});

@@ -1,7 +1,11 @@
-// The custom operator that ends the detectors of TensorFlow's Object Detection API.
+// Non-maximum suppression, and the custom operator that ends the detectors of TensorFlow's Object Detection API.
+#include <algorithm>
+#include <cmath>
+
 #include "custom/flex_options.h"
 #include "import/tflite/call.h"
 #include "ops/detection/postprocess.h"
+#include "ops/detection/suppression.h"
 
 namespace firn::tflite {
 namespace {
@@ -27,10 +31,37 @@ Values import_detection(Call& call) {
   return call.b.add_many(op, call.all());
 }
 
+/// Unlike TensorFlow, LiteRT always pads, suppresses at an overlap that equals the limit, and keeps the limit when
+/// soft.
+Values import_suppression(Call& call) {
+  const auto number = [&](size_t input, std::string_view what) {
+    const Tensor* given = call.in(input).constant();
+    if (given == nullptr || given->count() != 1)
+      throw unsupported_form(fmt::format("{} that is no constant number", what));
+    return given->to_floats()[0];
+  };
+  const Value boxes = call.in(0, 2);
+  const Value scores = call.in(1, 1);
+  const bool gives_scores = call.op.code == Builtin::NON_MAX_SUPPRESSION_V5;
+  const int64_t most = call.integer(2, "the most boxes");
+  const ops::NonMaxSuppression op{.per_class = std::clamp<int64_t>(most, 0, scores.size(0)),
+                                  .rows = most,
+                                  .overlap_limit = std::nextafter(number(3, "a limit of overlap"), -INFINITY),
+                                  .score_floor = number(4, "a threshold of scores"),
+                                  .sigma = gives_scores ? number(5, "a sigma") : 0};
+  Builder& b = call.b;
+  const Values found = b.add_many(op, {ops::unsqueeze(b, boxes, {0, 1}), ops::unsqueeze(b, scores, {0, 1})});
+  const Value indices = ops::take(b, found[0], 1, 2);
+  const Value count = ops::reshape(b, found[2], {});
+  return gives_scores ? Values{indices, found[1], count} : Values{indices, count};
+}
+
 }  // namespace
 
 void add_detection(Handlers& handlers) {
   handlers[std::string(ops::DetectionPostProcess::kTfliteName)] = import_detection;
+  handlers[Builtin::NON_MAX_SUPPRESSION_V4] = import_suppression;
+  handlers[Builtin::NON_MAX_SUPPRESSION_V5] = import_suppression;
 }
 
 }  // namespace firn::tflite
