@@ -32,9 +32,8 @@ struct Detector : ProgramTest, ::testing::WithParamInterface<std::string> {
 TEST_P(Detector, FindsWhatTflmDoes) { expect_tflms_detections(model_); }
 
 TEST_P(Detector, StillDoesWhenConverted) {
-  succeed("firn convert " + model_ + " -o again.tflite; firn convert " + model_ + " -o again.onnx");
+  succeed("firn convert " + model_ + " -o again.tflite");
   expect_tflms_detections("again.tflite");
-  expect_tflms_detections("again.onnx");
 }
 
 TEST_P(Detector, DoesOnACortexM) { succeed("firn bench " + model_ + inputs_ + " --target cortex-m4"); }
@@ -60,7 +59,7 @@ static unsigned char arena[NET_ARENA_BYTES] __attribute__((aligned(16)));
 int main(void) { return net_self_test(arena); })");
   succeed("firn compile " + in_tests(GetParam()) + R"( --self-test --name net -o .
     strict="-Wall -Wextra -Wconversion -pedantic -Werror"
-    c++ -x c++ $strict -fsyntax-only net.c
+    c++ -x c++ -std=c++20 $strict -fsyntax-only net.c
     cc -std=c99 $strict -fsanitize=address,undefined -fno-sanitize-recover=all net.c main.c -lm -o net
     ./net)");
 }

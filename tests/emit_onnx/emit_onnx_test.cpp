@@ -34,6 +34,15 @@ TEST(EmitOnnx, RandomGraphsKeepTheirResults) {
   }
 }
 
+TEST(EmitOnnx, TreesMachinesAndFourBitWeightsKeepTheirResults) {
+  for (const std::string name : {"trees", "tree_sets", "machines", "four_bits"}) {
+    SCOPED_TRACE(name);
+    Diagnostics diagnostics;
+    const Graph graph = import_onnx("tests/import_onnx/data/" + name + ".onnx", {}, diagnostics);
+    expect_same_results(written_and_read(graph), graph);
+  }
+}
+
 TEST(EmitOnnx, EveryBinaryOperatorKeepsItsResults) {
   using Kind = ops::Binary::Kind;
   for (const DType dtype : {DType::f32, DType::i32, DType::i8}) {
