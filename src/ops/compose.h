@@ -13,6 +13,10 @@ Value pad_with(Builder& b, Value x, Pad amounts, Value filler);
 
 // Indexing.
 
+/// Whether these indices come from an ArgReduce, which gives no negative ones.
+bool is_found_index(Value indices);
+/// Indices into an axis of this size of which the negative ones count from the end, as the IR's do not.
+Value from_start(Builder& b, Value indices, int64_t size);
 /// 0, 1, ... along `axis` of `shape`, and of size 1 along the axes after it.
 Value positions_along(Builder& b, const Shape& shape, int64_t axis, DType dtype);
 /// Bool, with a new axis of size `depth` along which it is true at the index.

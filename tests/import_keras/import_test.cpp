@@ -3,12 +3,13 @@
 
 #include <gmock/gmock.h>
 #include <hdf5.h>
-#include <zip.h>
 
 #include <random>
 
 #include "data/npy.h"
+#include "import/common/zip_archive.h"
 #include "ir/interpreter.h"
+#include "ops/resize.h"
 #include "support/messages.h"
 
 namespace firn {
@@ -18,18 +19,8 @@ using testing::AllOf;
 using testing::HasSubstr;
 
 void unzip(const Path& archive_path, const TemporaryFolder& folder, const Path& under = "") {
-  zip_t* archive = zip_open(archive_path.c_str(), ZIP_RDONLY, nullptr);
-  ASSERT_NE(archive, nullptr) << archive_path;
-  for (zip_int64_t i = 0; i < zip_get_num_entries(archive, 0); ++i) {
-    zip_stat_t member;
-    zip_stat_index(archive, i, 0, &member);
-    std::string bytes(member.size, '\0');
-    zip_file_t* file = zip_fopen_index(archive, i, 0);
-    zip_fread(file, bytes.data(), bytes.size());
-    zip_fclose(file);
-    folder.write(under / member.name, bytes);
-  }
-  zip_discard(archive);
+  const ZipArchive archive(read_file(archive_path), ".zip");
+  for (const std::string& name : archive.names()) folder.write(under / name, archive.read(name));
 }
 
 class Fixture {
@@ -81,8 +72,9 @@ TEST_P(MatchesKeras, InBothFormats) {
   const Fixture fixture(fmt::format("keras{}_{}", std::get<0>(GetParam()), std::get<1>(GetParam())));
   const std::vector<Tensor> expected = fixture.arrays("output");
   ASSERT_FALSE(expected.empty());
+  ASSERT_TRUE(exists(fixture.path("model.keras")) || exists(fixture.path("model.h5")));
   for (const std::string file : {"model.keras", "model.h5"}) {
-    if (file == "model.h5" && !exists(fixture.path(file))) continue;
+    if (!exists(fixture.path(file))) continue;
     const Graph graph = imported(fixture.path(file));
     Interpreter interpreter(graph);
     interpreter.run(fixture.arrays("input"));  // the outputs are those of Keras's second call
@@ -99,19 +91,26 @@ TEST_P(MatchesKeras, InBothFormats) {
 INSTANTIATE_TEST_SUITE_P(Fixtures, MatchesKeras,
                          testing::Combine(testing::Values("2", "3"),
                                           testing::Values("spatial", "reshaping", "pointwise", "merging", "recurrent",
-                                                          "masking", "attention", "nested", "operations", "stateful")));
+                                                          "masking", "attention", "nested", "operations", "stateful",
+                                                          "images", "cells", "arguments")));
 
 INSTANTIATE_TEST_SUITE_P(Newer, MatchesKeras,
                          testing::Combine(testing::Values("3"),
                                           testing::Values("volumes", "preprocessing", "applications")));
 
+INSTANTIATE_TEST_SUITE_P(Older, MatchesKeras,
+                         testing::Combine(testing::Values("2"),
+                                          testing::Values("nodes", "quantized", "narrow", "preserving", "pruned",
+                                                          "pruned_sequences", "clustered", "qkeras_weights",
+                                                          "qkeras_activations", "qkeras_layers")));
+
 INSTANTIATE_TEST_SUITE_P(Earlier, MatchesKeras, testing::Values(std::tuple("3.15", "masking")));
 
 TEST(KerasRefusals, NamesEveryUnsupportedLayerInOneRun) {
   const Fixture fixture("keras3_spatial");
-  const Path model = fixture.edited({{"\"AveragePooling2D\"", "\"Lambda\""}, {"\"MaxPooling1D\"", "\"ConvLSTM1D\""}});
-  EXPECT_THAT(refusal(model), AllOf(HasSubstr("Lambda layer \"average_pooling2d\""), HasSubstr("class ConvLSTM1D"),
-                                    HasSubstr("SavedModel")));
+  const Path model = fixture.edited({{"\"AveragePooling2D\"", "\"Lambda\""}, {"\"MaxPooling1D\"", "\"Hashing\""}});
+  EXPECT_THAT(refusal(model), AllOf(HasSubstr("Lambda layer \"average_pooling2d\""), HasSubstr("class Hashing"),
+                                    HasSubstr("compile=False, safe_mode=False).export(\"folder\")")));
   EXPECT_EQ(imported(model, {.outputs = {"conv1d"}}).outputs().at(0).name, "conv1d");
 }
 
@@ -127,6 +126,50 @@ TEST(KerasRefusals, DoesNotTakeAUsersClassForTheBuiltInOfThatName) {
   EXPECT_THAT(
       refusal(fixture.edited({{"\"keras.layers\", \"class_name\": \"LSTM\"", "\"mine\", \"class_name\": \"LSTM\""}})),
       HasSubstr("outside Keras"));
+}
+
+TEST(KerasRefusals, NorOneFromTheUsersOwnScript) {
+  const Fixture fixture("keras3_stateful");
+  EXPECT_THAT(refusal(fixture.edited({{"\"keras.layers\", \"class_name\": \"LSTM\"", "null, \"class_name\": \"LSTM\""},
+                                      {"\"seed\": null}, \"registered_name\": null, \"build",
+                                       "\"seed\": null}, \"registered_name\": \"LSTM\", \"build"}})),
+              HasSubstr("custom_objects={\"LSTM\": LSTM}"));
+}
+
+TEST(KerasRefusals, NamesAQuantizeConfigOrQuantizerThatItLacks) {
+  EXPECT_THAT(refusal(Fixture("keras2_quantized").edited({{"\"Default8BitConvQuantizeConfig", "\"MyConfig"}})),
+              HasSubstr("the class MyConfig"));
+  EXPECT_THAT(refusal(Fixture("keras2_qkeras_weights").edited({{"\"qnoise_factor\": 1.0", "\"qnoise_factor\": 0.5"}})),
+              HasSubstr("\"qnoise_factor\""));
+}
+
+TEST(KerasRefusals, SeesTrainingModeThroughANestedModel) {
+  const Fixture fixture("keras2_nested");
+  EXPECT_THAT(
+      refusal(fixture.edited({{"[\"repeat_vector\", 0, 0, {}]", "[\"repeat_vector\", 0, 0, {\"training\": true}]"}})),
+      AllOf(HasSubstr("(BatchNormalization)"), HasSubstr("training=True")));
+}
+
+TEST(KerasTraining, WeightsKeepTheirGridsAndWidths) {
+  for (const auto& [name, bits] :
+       {std::pair{"keras2_quantized", 0}, {"keras2_narrow", 4}, {"keras2_qkeras_layers", 4}}) {
+    const Graph graph = imported(Fixture(name).path("model.h5"));
+    const auto first = std::ranges::find_if(graph.nodes(), [](const Node* node) { return node->op.name() == "conv"; });
+    ASSERT_NE(first, graph.nodes().end());
+    EXPECT_TRUE((*first)->inputs[1].quant().per_axis()) << name;
+    EXPECT_EQ((*first)->inputs[1].quant().bits, bits) << name;
+  }
+}
+
+TEST(KerasVersions, BilinearUpSamplingBeforeTensorFlow2StartsAtTheCorner) {
+  const Fixture fixture("keras2_reshaping");
+  const Path model = fixture.edited({});
+  const auto half_pixel = [&](const std::string& version) {
+    std::ignore = fixture.written("edited/metadata.json", R"({"keras_version": ")" + version + "\"}");
+    return imported(model, {.outputs = {"up_sampling2d_1"}}).outputs().at(0).value.made_by<ops::Resize>()->half_pixel;
+  };
+  EXPECT_FALSE(half_pixel("2.3.1"));
+  EXPECT_TRUE(half_pixel("2.3.0-tf"));
 }
 
 TEST(KerasRefusals, NamesTheLayerWhoseWeightsDoNotFit) {

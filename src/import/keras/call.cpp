@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "import/keras/convert.h"
+
 namespace firn::keras {
 namespace {
 
@@ -9,13 +11,8 @@ bool concerns_training_only(std::string_view name) {
   for (const std::string_view ending : {"initializer", "regularizer", "constraint", "dropout"}) {
     if (name.ends_with(ending)) return true;
   }
-  return name == "name" || name == "trainable" || name == "dtype" || name == "seed" || name == "training" ||
-         name == "batch_input_shape" || name == "input_shape" || name == "autocast";
-}
-
-/// An option that is switched off cannot change the result.
-bool is_switched_off(const Config& option) {
-  return option.is_null() || (option.kind == Config::Kind::flag && option.value == 0);
+  return name == "name" || name == "trainable" || name == "seed" || name == "training" || name == "batch_input_shape" ||
+         name == "input_shape" || name == "autocast";
 }
 
 /// A nested list of numbers.
@@ -67,6 +64,8 @@ DType parse_dtype(const Config& dtype) {
 Call::Call(Conversion& conversion, const Layer& layer, const CallSite& site, Signals tensors)
     : conversion(conversion), b(conversion.builder), layer(layer), site_(site), tensors_(std::move(tensors)) {
   option("function");  // what a TFOpLambda is, and no option of it
+  // A layer's own type, unlike the argument of an operation, which Keras 3 stores by the same name.
+  if (layer.role != Layer::Role::operation || !is_keras3() || layer.config["dtype"].is_map()) option("dtype");
   for (Signal& tensor : tensors_) {
     if (conversion.stripped_of_mask.contains(tensor.value.id())) tensor.mask = {};
   }
@@ -107,6 +106,15 @@ void Call::ignore(Names names) {
 
 void Call::ignore_all_options() {
   for (const Config& entry : layer.config.items) noted(entry);
+}
+
+bool Call::is_training() { return argument(1, {"training"}).flag_or(conversion.in_training); }
+
+Signals Call::forward_to(const Layer& inner) {
+  for (const auto* entries : {&site_.named.items, &site_.positional}) {
+    for (const Config& entry : *entries) noted(entry);
+  }
+  return convert_call(conversion, inner, site_, tensors_);
 }
 
 Signals Call::signals(const Config& argument) const {
@@ -158,6 +166,7 @@ Value Call::input(int64_t rank) {
   if (rank == 0 ? x.rank() == 0 : x.rank() != rank) {
     throw error("bad-shape", "the layer cannot take an input of shape {}", to_string(x.shape()));
   }
+  if (parse_dtype(layer.config["dtype"]) != DType::f32) throw unsupported("an integer \"dtype\"");
   return ops::cast(b, x, DType::f32);
 }
 
@@ -192,7 +201,7 @@ Diagnostic Call::unsupported(std::string_view what) const {
 void Call::check_all_read() const {
   for (const auto* entries : {&layer.config.items, &site_.named.items, &site_.positional}) {
     for (const Config& entry : *entries) {
-      if (read_.contains(&entry) || is_switched_off(entry) || concerns_training_only(entry.key)) continue;
+      if (read_.contains(&entry) || entry.is_off() || concerns_training_only(entry.key)) continue;
       throw unsupported(entries == &site_.positional ? "a further argument"
                                                      : fmt::format("the option \"{}\"", entry.key));
     }

@@ -24,7 +24,9 @@ struct Conversion {
   Builder& builder;
   Diagnostics& diagnostics;
   Version version;
+  std::string file;  // for advice
   int64_t calls = 0;
+  bool in_training = false;  // inside a model that is called with training=True
   std::set<const Layer*> refused;
   /// Keras 3's MultiHeadAttention strips its arguments of their masks, also for the layers that run after it.
   std::set<size_t> stripped_of_mask;  // by Value::id()
@@ -54,6 +56,11 @@ class Call {
   /// For options that make no difference in inference.
   void ignore(Names names);
   void ignore_all_options();
+  void ignore_weights() { next_weight_ = layer.weights.size(); }
+  /// Whether the model calls the layer, or a model around it, with training=True.
+  bool is_training();
+  /// Converts another layer, such as the one inside a wrapper, with this call's arguments.
+  Signals forward_to(const Layer& inner);
   [[nodiscard]] size_t positional_count() const { return site_.positional.size(); }
 
   /// The tensors in an argument, however it is nested.
@@ -95,6 +102,6 @@ class Call {
 DType parse_dtype(const Config& dtype);
 
 inline constexpr std::string_view kExportAdvice =
-    "export a SavedModel with model.export(\"folder\") or tf.saved_model.save(), and give firn that folder";
+    "export a SavedModel with model.export(\"folder\"), and give firn that folder";
 
 }  // namespace firn::keras

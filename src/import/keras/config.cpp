@@ -5,6 +5,7 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
+#include "ir/tensor.h"
 #include "support/diagnostics.h"
 #include "support/limits.h"
 #include "support/text.h"
@@ -106,6 +107,18 @@ Config config_from(const nlohmann::json& json, const std::string& key) {
   return config;
 }
 
+nlohmann::json json_from(const Config& config) {
+  if (config.kind == Config::Kind::flag) return config.value != 0;
+  if (config.kind == Config::Kind::integer) return saturate_to_int64(config.value);
+  if (config.is_number()) return config.value;
+  if (config.is_text()) return config.string;
+  nlohmann::json json = config.is_map()    ? nlohmann::json::object()
+                        : config.is_list() ? nlohmann::json::array()
+                                           : nullptr;
+  for (const Config& item : config.items) (config.is_map() ? json[item.key] : json[json.size()]) = json_from(item);
+  return json;
+}
+
 }  // namespace
 
 bool Config::has(std::string_view name) const {
@@ -116,6 +129,10 @@ const Config& Config::operator[](std::string_view name) const {
   static const Config absent;
   const auto entry = is_map() ? std::ranges::find(items, name, &Config::key) : items.end();
   return entry != items.end() ? *entry : absent;
+}
+
+void Config::erase(std::string_view name) {
+  std::erase_if(items, [&](const Config& entry) { return entry.key == name; });
 }
 
 void Config::expected(std::string_view what) const {
@@ -163,6 +180,10 @@ bool Config::flag_or(bool fallback) const {
   if (is_null()) return fallback;
   if (kind != Kind::flag && kind != Kind::integer) expected("true or false");
   return value != 0;
+}
+
+std::string to_json(const Config& config) {
+  return json_from(config).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
 Config parse_config(std::string_view json) {

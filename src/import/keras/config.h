@@ -14,6 +14,7 @@ namespace firn::keras {
 struct Version {
   int generation = 2;
   int release = 0;
+  bool predates_tensorflow2 = false;  // Keras 2.3 or earlier, from outside TensorFlow
 
   [[nodiscard]] bool is_keras3() const { return generation == 3; }
   /// Whether recurrent layers and TimeDistributed pass their input's mask on, as they did before Keras 3.16.
@@ -39,9 +40,13 @@ struct Config {
   [[nodiscard]] bool is_map() const { return kind == Kind::map; }
   [[nodiscard]] bool is_tensor() const { return kind == Kind::tensor; }
 
+  /// None or False. An option that is switched off cannot change the result.
+  [[nodiscard]] bool is_off() const { return is_null() || (kind == Kind::flag && value == 0); }
+
   [[nodiscard]] bool has(std::string_view name) const;
   /// The entry of a map; null if there is none.
   const Config& operator[](std::string_view name) const;
+  void erase(std::string_view name);
   /// The "class_name" of a serialized object, else "".
   [[nodiscard]] std::string class_name() const { return (*this)["class_name"].string; }
 
@@ -63,6 +68,7 @@ struct Config {
   [[noreturn]] void expected(std::string_view what) const;
 };
 
+std::string to_json(const Config& config);
 /// Also reads Python's NaN and Infinity. Tuples and shapes become lists.
 Config parse_config(std::string_view json);
 

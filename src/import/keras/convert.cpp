@@ -22,11 +22,23 @@ Diagnostic unsupported_layer(const Layer& layer) {
                                                : "firn knows Keras's common built-in layers, and no custom ones");
 }
 
+/// The Python that turns this very file into one that holds the layer's arithmetic.
+std::string export_advice(const Conversion& conversion, const Layer& layer) {
+  std::string arguments = layer.class_name == "Lambda" ? ", safe_mode=False" : "";
+  if (layer.class_name != "Lambda" && layer.role != Layer::Role::operation) {
+    arguments = fmt::format(R"(, custom_objects={{"{}": {}}})", layer.class_name,
+                            layer.class_name.substr(layer.class_name.rfind('>') + 1));
+  }
+  return fmt::format(
+      R"(in Python, run {}.models.load_model("{}", compile=False{}).export("folder"), and give firn that folder)",
+      conversion.version.is_keras3() ? "keras" : "tf_keras", conversion.file, arguments);
+}
+
 /// Reports `layer` if it has no converter, and likewise the layers that it wraps. True if all have one.
 bool check_supported(Conversion& conversion, const Layer& layer) {
   if (layer.role != Layer::Role::input && layer.role != Layer::Role::model && find_kind(layer) == nullptr) {
     if (conversion.refused.insert(&layer).second) {
-      conversion.diagnostics.add(unsupported_layer(layer).at(layer.origin()).help(std::string(kExportAdvice)));
+      conversion.diagnostics.add(unsupported_layer(layer).at(layer.origin()).help(export_advice(conversion, layer)));
     }
     return false;
   }
@@ -175,7 +187,11 @@ Signals convert_call(Conversion& conversion, const Layer& layer, const CallSite&
   conversion.builder.set_origin(layer.origin());
   try {
     Call call(conversion, layer, site, std::move(tensors));
+    // Keras 2 hands the argument on to inner layers. In Keras 3, predict() overrides it.
+    const bool was_training = conversion.in_training;
+    if (!call.is_keras3()) conversion.in_training = call.keyword("training").flag_or(was_training);
     Signals results = convert_known(call);
+    conversion.in_training = was_training;
     call.check_all_read();
     conversion.builder.set_origin(outer);
     return results;

@@ -43,8 +43,9 @@ std::optional<Shape> declared_input_shape(const Layer& input) {
 
 class ModelImport {
  public:
-  ModelImport(const Layer& model, Version version, const ImportOptions& options, Diagnostics& diagnostics)
-      : model_(model), options_(options), binder_(options), conversion_{builder_, diagnostics, version} {}
+  ModelImport(const Layer& model, Version version, const std::string& file, const ImportOptions& options,
+              Diagnostics& diagnostics)
+      : model_(model), options_(options), binder_(options), conversion_{builder_, diagnostics, version, file} {}
 
   Graph run() {
     const auto inputs = options_.inputs.empty() ? model_.inputs : named_tensors(model_, "--inputs", options_.inputs);
@@ -102,7 +103,7 @@ class ModelImport {
     const ImportOptions none;
     Diagnostics ignored;
     try {
-      ModelImport front(model_, conversion_.version, none, ignored);
+      ModelImport front(model_, conversion_.version, conversion_.file, none, ignored);
       return front.convert(model_.inputs, {tensor}).front().value.type();
     } catch (const AlreadyReported&) {
       return std::nullopt;
@@ -126,7 +127,7 @@ Graph import_keras(const Path& path, const ImportOptions& options, Diagnostics& 
     const keras::SavedFile file = keras::open_saved_file(path);
     keras::Layer model = keras::parse_model(file.model, file.version.is_keras3());
     keras::attach_weights(model, file);
-    graph = keras::ModelImport(model, file.version, options, found).run();
+    graph = keras::ModelImport(model, file.version, path.string(), options, found).run();
   } catch (Diagnostic& problem) {
     found.add(std::move(problem));
   } catch (const AlreadyReported&) {

@@ -142,11 +142,14 @@ Layer::Role role_of(const Config& entry, bool is_keras3) {
   const std::string class_name = entry["class_name"].text();
   const std::string& module = entry["module"].string;
   const std::string package = module.substr(0, module.find('.'));
-  if (!package.empty() && package != "keras" && package != "tf_keras" && package != "tensorflow") {
+  if (!package.empty() && package != "keras" && package != "tf_keras" && package != "tensorflow" &&
+      package != "tensorflow_model_optimization" && package != "qkeras") {
     return Layer::Role::foreign;
   }
   if (class_name == "InputLayer") return Layer::Role::input;
   if (class_name == "Sequential" || class_name == "Functional" || class_name == "Model") return Layer::Role::model;
+  // A class of the user's own script has no module, and may be called like one of Keras's.
+  if (entry.has("module") && module.empty() && entry["registered_name"].is_text()) return Layer::Role::foreign;
   if (is_keras3 && class_name == "Pipeline") return Layer::Role::model;
   if (class_name == "TFOpLambda" || class_name == "SlicingOpLambda") return Layer::Role::operation;
   if (!is_keras3 || module.find(".layers") != std::string::npos) return Layer::Role::layer;
@@ -171,14 +174,16 @@ Layer parse_layer(const Config& entry, bool is_keras3, int64_t depth) {
     const bool is_child = option.key == "layer" || option.key == "backward_layer" || option.key == "cell";
     if (is_child && option.is_map()) {
       layer.children.insert(layer.children.begin(), parse_layer(option, is_keras3, depth + 1));
+    } else if (option.key == "cells") {
+      for (const Config& cell : option.list()) layer.children.push_back(parse_layer(cell, is_keras3, depth + 1));
     } else if (layer.role != Layer::Role::model || option.key == "trainable") {
       layer.config.items.push_back(option);
     }
   }
-  if (layer.class_name == "Bidirectional" && layer.children.size() == 1) {
+  if (layer.class_name.ends_with("Bidirectional") && layer.children.size() == 1) {
     Layer backward = layer.children.front();
     const bool goes_backwards = !backward.config["go_backwards"].flag_or(false);
-    std::erase_if(backward.config.items, [](const Config& option) { return option.key == "go_backwards"; });
+    backward.config.erase("go_backwards");
     backward.config.items.push_back({Config::Kind::flag, "go_backwards", goes_backwards ? 1.0 : 0.0});
     layer.children.push_back(std::move(backward));
   }

@@ -38,7 +38,7 @@ struct Layer {
   std::string class_name;
   std::string name;
   Config config;
-  /// A model's layers; the layer in a wrapper, or both directions of it; the cell of an RNN.
+  /// A model's layers; the layer in a wrapper, or both directions of it; the cells of an RNN.
   std::vector<Layer> children;
   std::vector<CallSite> calls;
   std::vector<TensorRef> inputs;   // of a model

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "import/keras/layers/table.h"
+#include "import/keras/toolkit.h"
 #include "support/text.h"
 
 namespace firn::keras {
@@ -35,7 +36,9 @@ class ArchiveWeights {
   /// `path` ends with a slash, or is empty.
   void attach(Layer& layer, const std::string& path) {
     if (layer.role == Layer::Role::model) return attach_model(layer, path);
-    if (layer.class_name == "Bidirectional" && layer.children.size() == 2) {
+    if (layer.class_name == "StackedRNNCells") return attach_list(layer, path + "cells/");
+    if (technique_of(layer) != Technique::none) return attach_toolkit_wrapper(layer, path);
+    if (layer.class_name.ends_with("Bidirectional") && layer.children.size() == 2) {
       attach(layer.children[0], path + "forward_layer/");
       attach(layer.children[1], path + "backward_layer/");
     } else if (!layer.children.empty()) {
@@ -53,7 +56,33 @@ class ArchiveWeights {
 
   void attach_model(Layer& model, const std::string& path) {
     const std::string early = path + "_layer_checkpoint_dependencies/";  // Keras 2.12 and 2.13
-    const std::string list = has_below(early) ? early : path + "layers/";
+    attach_list(model, has_below(early) ? early : path + "layers/");
+  }
+
+  /// A wrapper lists the kernels that it treats before its own weights, and unless it prunes, only it has them.
+  void attach_toolkit_wrapper(Layer& wrapper, const std::string& path) {
+    attach(wrapper.children.front(), path + "layer/");
+    const std::vector<Tensor> listed = variables_at(path);
+    try {
+      const Technique technique = technique_of(wrapper);
+      const std::vector<WeightPlace> kernels = treated_kernels(wrapper, wrapper.children.front());
+      const size_t own = own_weight_count(wrapper);
+      if (listed.size() < kernels.size() + own) throw weights_do_not_fit("the wrapper has too few");
+      wrapper.weights.assign(listed.end() - static_cast<ptrdiff_t>(own), listed.end());
+      for (size_t i = 0; technique != Technique::pruning && i < kernels.size(); ++i) {
+        // Clustering follows each kernel with its centroids.
+        if (technique == Technique::clustering) wrapper.weights[i] = listed[2 * i + 1];
+        std::vector<Tensor>& inner = kernels[i].layer->weights;
+        inner.insert(inner.begin() + static_cast<ptrdiff_t>(std::min(kernels[i].index, inner.size())), listed[2 * i]);
+      }
+      // The step comes first. Training that preserves clusters puts further weights between it and the ranges.
+      if (technique == Technique::quantization) wrapper.weights.front() = Tensor::scalar(0);
+    } catch (Diagnostic& problem) {
+      wrapper.weight_problem = std::move(problem);
+    }
+  }
+
+  void attach_list(Layer& model, const std::string& list) {
     std::map<std::string, int> seen;
     for (Layer& layer : model.children) {
       if (layer.role == Layer::Role::operation) continue;
@@ -63,14 +92,19 @@ class ArchiveWeights {
     }
   }
 
+  [[nodiscard]] std::vector<Tensor> variables_at(const std::string& path) const {
+    std::vector<Tensor> variables;
+    for (;;) {
+      const auto found = file_.weights.datasets.find(fmt::format("{}vars/{}", path, variables.size()));
+      if (found == file_.weights.datasets.end()) return variables;
+      variables.push_back(found->second);
+    }
+  }
+
   void attach_variables(Layer& layer, const std::string& path) {
-    for (const char* part : {"", "cell/", "query_dense/", "_query_dense/", "key_dense/", "_key_dense/", "value_dense/",
-                             "_value_dense/", "output_dense/", "_output_dense/"}) {
-      for (int index = 0;; ++index) {
-        const auto found = file_.weights.datasets.find(fmt::format("{}{}vars/{}", path, part, index));
-        if (found == file_.weights.datasets.end()) break;
-        layer.weights.push_back(found->second);
-      }
+    for (const char* part : {"", "cell/", "batchnorm/", "query_dense/", "_query_dense/", "key_dense/", "_key_dense/",
+                             "value_dense/", "_value_dense/", "output_dense/", "_output_dense/"}) {
+      std::ranges::copy(variables_at(path + part), std::back_inserter(layer.weights));
     }
     // A layer that several nested models share is stored where it first appears. Even its empty group is left out.
     std::vector<const Layer*>& namesakes = stored_[{layer.class_name, layer.name}];
@@ -104,6 +138,25 @@ struct WeightOrder {
   }
 };
 
+/// Turns the order of a wrapper's layer into that of the wrapper.
+void add_toolkit_weights(Layer& wrapper, WeightOrder& order) {
+  const bool clusters = technique_of(wrapper) == Technique::clustering;
+  size_t own = 0;
+  // These wrappers take the kernels away from their layer, and list them after its other weights.
+  if (clusters || wrapper.class_name == "QuantizeWrapper") {
+    for (const WeightPlace& kernel : treated_kernels(wrapper, wrapper.children.front())) {
+      const auto is_kernel = [&](const WeightSlot& slot) {
+        return slot.layer == kernel.layer && slot.index == kernel.index;
+      };
+      std::erase_if(order.trainable, is_kernel);
+      std::erase_if(order.fixed, is_kernel);
+      order.trainable.push_back({kernel.layer, kernel.index, false});
+      if (clusters) order.trainable.push_back({&wrapper, own++, false});
+    }
+  }
+  for (const size_t count = own_weight_count(wrapper); own < count; ++own) order.fixed.push_back({&wrapper, own, true});
+}
+
 WeightOrder weight_order(Layer& layer, bool is_keras3, bool inside_frozen) {
   const bool frozen = !layer.config["trainable"].flag_or(true);
   WeightOrder order;
@@ -116,6 +169,10 @@ WeightOrder weight_order(Layer& layer, bool is_keras3, bool inside_frozen) {
     const WeightOrder part = weight_order(child, is_keras3, inside_frozen);
     order.trainable.insert(order.trainable.end(), part.trainable.begin(), part.trainable.end());
     order.fixed.insert(order.fixed.end(), part.fixed.begin(), part.fixed.end());
+  }
+  if (technique_of(layer) != Technique::none) {
+    add_toolkit_weights(layer, order);
+    return order;
   }
   // In Keras 3 each variable has its own flag, which a container's does not override.
   const bool overrides = !is_keras3 || layer.role != Layer::Role::model;
@@ -146,7 +203,12 @@ std::vector<size_t> list_positions(const std::vector<WeightSlot>& slots, bool sh
 
 void attach_h5_weights(Layer& layer, const SavedFile& file) {
   const std::string group = "model_weights/" + layer.name;
-  const std::vector<std::string> names = attribute_list(file.weights, group + "@weight_names");
+  std::vector<std::string> names = attribute_list(file.weights, group + "@weight_names");
+  // Quantization that preserves clusters has these for training alone.
+  std::erase_if(names, [](const std::string& name) {
+    return name.ends_with("/cluster_centroids_tf:0") || name.ends_with("/ori_weights_vars_tf:0") ||
+           name.ends_with("/pulling_indices_tf:0");
+  });
   // A frozen layer of Keras 3 lists its weights in the order of their creation.
   const bool in_creation_order = file.version.is_keras3() && !layer.config["trainable"].flag_or(true);
   const std::vector<WeightSlot> slots = weight_order(layer, file.version.is_keras3(), in_creation_order).all();

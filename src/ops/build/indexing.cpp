@@ -9,6 +9,29 @@
 
 namespace firn::ops {
 
+bool is_found_index(Value indices) {
+  while (indices.made_by<Cast>() != nullptr || indices.made_by<Reshape>() != nullptr) {
+    indices = indices.producer()->inputs.front();
+  }
+  return indices.made_by<ArgReduce>() != nullptr;
+}
+
+Value from_start(Builder& b, Value indices, int64_t size) {
+  if (const Tensor* known = indices.constant()) {
+    std::vector<int64_t> values = known->to_ints();
+    for (int64_t& index : values) {
+      if (index < -size || index >= size) {
+        throw error("bad-node", "the index {} is outside an axis of size {}", index, size);
+      }
+      if (index < 0) index += size;
+    }
+    return int_constant(b, indices.shape(), values, indices.dtype());
+  }
+  if (is_found_index(indices)) return indices;
+  const Value minus_one_if_negative = binary(b, Binary::Kind::max, binary(b, Binary::Kind::min, indices, 0.0), -1.0);
+  return sub(b, indices, mul(b, minus_one_if_negative, static_cast<double>(size)));
+}
+
 Value positions_along(Builder& b, const Shape& shape, int64_t axis, DType dtype) {
   Shape column(shape.size() - axis, 1);
   column.front() = shape[axis];

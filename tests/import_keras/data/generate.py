@@ -204,34 +204,125 @@ def stateful():
     return keras.Sequential([keras.Input((2, 2), batch_size=1), L.LSTM(2, stateful=True)])
 
 
+def images():
+    x, small = keras.Input((7, 9, 2)), keras.Input((2, 3, 1))
+    methods = ["bicubic", "lanczos3", "lanczos5"] + ([] if KERAS3 else ["area", "gaussian", "mitchellcubic"])
+    results = [L.Resizing(3, 11, method)(x) for method in methods] + [L.UpSampling2D(2, interpolation="bicubic")(small)]
+    if KERAS3:
+        results += [L.Resizing(3, 4, method, antialias=True)(x) for method in ["bilinear", "nearest", *methods]]
+        results += [L.Resizing(3, 3, pad_to_aspect_ratio=True, fill_value=2)(x),
+                    L.Resizing(2, 7, pad_to_aspect_ratio=True)(x), L.CenterCrop(2, 1, data_format="channels_first")(x),
+                    keras.ops.image.resize(x, (4, 3), "bicubic", antialias=True, data_format="channels_first")]
+    else:
+        results += [tf.image.resize(x, (3, 10), method, antialias=True) for method in ["bilinear", *methods]]
+        results += [tf.compat.v1.image.resize(x, (3, 4)), tf.compat.v1.image.resize(x, (3, 4), 1, align_corners=True),
+                    L.Resizing(2, 2, crop_to_aspect_ratio=True)(x)]
+    return keras.Model([x, small], results)
+
+
+def cells():
+    x, line, clip, volume = (keras.Input(shape) for shape in [(3, 2), (3, 5, 2), (2, 4, 3, 1), (2, 2, 3, 2, 1)])
+    tokens, h = keras.Input((5,), dtype="int32"), keras.Input((2,))
+    words = L.Embedding(4, 2, mask_zero=True)(tokens)
+    first, *states = L.ConvLSTM1D(2, 2, dilation_rate=2, return_state=True, return_sequences=True)(line)
+    return keras.Model([x, line, clip, volume, tokens, h], tf.nest.flatten([
+        L.RNN([L.LSTMCell(3), L.GRUCell(2), L.SimpleRNNCell(1)], return_state=True, go_backwards=True)(x),
+        L.RNN([L.GRUCell(2), L.GRUCell(2)], return_sequences=True)(x, initial_state=[h, 2 * h]),
+        L.Bidirectional(L.RNN([L.SimpleRNNCell(2), L.LSTMCell(1)], return_sequences=True))(words),
+        first, L.ConvLSTM1D(2, 3, padding="same", use_bias=False)(first, initial_state=states),
+        L.ConvLSTM2D(2, (2, 3), strides=(2, 1), padding="same", go_backwards=True, return_sequences=True)(clip),
+        L.Bidirectional(L.ConvLSTM2D(1, 2, activation="relu", recurrent_activation="hard_sigmoid"))(clip),
+        L.ConvLSTM3D(1, (2, 2, 1))(volume),
+        L.Conv3DTranspose(2, (3, 2, 1), strides=(2, 1, 2), padding="same", activation="relu")(clip),
+        L.Conv3DTranspose(1, (2, 2, 3), strides=(3, 2, 2), output_padding=1)(clip),
+    ]))
+
+
+def arguments():
+    x, image, tokens = keras.Input((3, 4)), keras.Input((2, 3, 2)), keras.Input((5,), dtype="int32")
+    words = L.Embedding(4, 2, mask_zero=True)(tokens)
+    allowed = L.Activation("sigmoid")(L.Dense(3)(x))
+    results = [
+        *L.MultiHeadAttention(2, 2, attention_axes=2, output_shape=(2, 3))(image, image, return_attention_scores=True),
+        L.MultiHeadAttention(2, 1, attention_axes=1)(image, image, attention_mask=image[:, None, :, 0, :] > -1),
+        L.SpectralNormalization(L.Dense(2))(x), L.SpectralNormalization(L.Conv2D(1, 2))(image),
+        L.GlobalAveragePooling1D()(L.Identity()(words)), L.Softmax()(x[:, :, 1:], mask=allowed),
+    ]
+    if KERAS3:
+        k = keras.ops
+        results += [
+            L.MultiHeadAttention(1, 2, attention_axes=-2)(image, image),
+            L.MultiHeadAttention(1, 2, sliding_window=2)(x, x), k.cumsum(3 * x, axis=1, dtype="int32"),
+            k.take(x, tokens - 2, axis=2), k.flip(x), k.sum(k.cast(tokens * 40, "int8")),
+        ]
+    else:
+        results += [tf.squeeze(x[:, :1], []), tf.zeros_like(x, tf.int32)]
+    return keras.Model([x, image, tokens], results)
+
+
+def nodes():
+    """The layers that TensorFlow 2.3 and earlier made of code between layers."""
+    from tf_keras.src.engine.base_layer import TensorFlowOpLayer
+
+    def node(op, inputs, constants, **attributes):
+        names = [f"input_{i}" for i in range(len(inputs) + len(constants))]
+        definition = {"name": op, "op": op, "input": names, "attr": {"T": {"type": "DT_FLOAT"}, **attributes}}
+        return TensorFlowOpLayer(definition, op, {i: np.array(value) for i, value in constants.items()})(inputs)
+
+    x = keras.Input((3, 4))
+    indices = {"type": "DT_INT32"}
+    bounds = {1: np.int32([0, 1]), 2: np.int32([0, 2]), 3: np.int32([1, 1])}
+    masks = {"begin_mask": {"i": "1"}, "end_mask": {"i": "1"}, "shrink_axis_mask": {"i": "2"}}
+    return keras.Model(x, [
+        node("Sub", [x], {0: np.float32(2)}), node("LeakyRelu", [x], {}, alpha={"f": 0.25}),
+        node("Mean", [x], {1: np.int32([1])}, keep_dims={"b": True}, Tidx=indices),
+        node("ConcatV2", [x, L.Dense(2)(x)], {2: np.int32(-1)}, N={"i": "2"}, Tidx=indices),
+        node("StridedSlice", [x], bounds, Index=indices, **masks),
+        node("Split", [x], {0: np.int32(2)}, num_split={"i": "2"})[1],
+        node("MaxPool", [L.Reshape((3, 4, 1))(x)], {}, ksize={"list": {"i": ["1", "2", "2", "1"]}},
+             strides={"list": {"i": ["1"] * 4}}, padding={"s": "U0FNRQ=="}),
+    ])
+
+
 def npy(array):
     buffer = io.BytesIO()
     np.save(buffer, np.asarray(array))
     return buffer.getvalue()
 
 
-def write(build):
-    model = build()
-    for weight in model.weights if build is not preprocessing else []:  # adapt() has set those
-        low = 0.2 if "variance" in weight.name else -1
-        weight.assign(RANDOM.uniform(low, 1, weight.shape).astype(np.float32))
+def randomized(model):
+    for weight in model.weights:
+        if "float" in str(weight.dtype):
+            low = 0.2 if "variance" in weight.name else -1
+            weight.assign(RANDOM.uniform(low, 1, weight.shape).astype(np.float32))
+    return model
+
+
+def write(name, model, formats):
     inputs = [np.array([[0, 2, 0, 3, 0]], np.int32) if "int" in str(x.dtype)
               else RANDOM.normal(0, 1.5, (1, *x.shape[1:])).astype(np.float32) for x in model.inputs]
     members = {f"input_{i}.npy": npy(x) for i, x in enumerate(inputs)}
     with tempfile.TemporaryDirectory() as folder:
-        # Keras 3 cannot write its operations to .h5, and masks are operations there.
-        for name in ["model.keras"] + ([] if KERAS3 and build in (operations, masking, applications) else ["model.h5"]):
-            model.save(f"{folder}/{name}")
-            members[name] = Path(folder, name).read_bytes()
+        for file in (f"model.{ending}" for ending in formats):
+            model.save(f"{folder}/{file}")
+            members[file] = Path(folder, file).read_bytes()
     for _ in range(2):  # the second call shows the state that the first one left
         outputs = model(inputs if len(inputs) > 1 else inputs[0], training=False)
     members |= {f"output_{i}.npy": npy(y) for i, y in enumerate(tf.nest.flatten(outputs))}
-    with zipfile.ZipFile(Path(__file__).with_name(f"keras{sys.argv[1]}_{build.__name__}.zip"), "w") as archive:
-        for name, data in members.items():
-            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED, 9)
+    with zipfile.ZipFile(Path(__file__).with_name(f"keras{sys.argv[1]}_{name}.zip"), "w") as archive:
+        for file, data in members.items():
+            archive.writestr(zipfile.ZipInfo(file), data, zipfile.ZIP_DEFLATED, 9)
 
 
-CASES = [spatial, reshaping, pointwise, merging, recurrent, masking, attention, nested, operations, stateful]
-for case in CASES + ([volumes, preprocessing, applications] if KERAS3 else []):
-    if case.__name__ in sys.argv[2:] or not sys.argv[2:]:
-        write(case)
+def chosen(cases):
+    return [case for case in cases if case.__name__ in sys.argv[2:] or not sys.argv[2:]]
+
+
+if __name__ == "__main__":
+    CASES = [spatial, reshaping, pointwise, merging, recurrent, masking, attention, nested, operations, stateful,
+             images, cells, arguments]
+    # Keras 3 cannot write its operations to .h5, and masks are operations there.
+    ARCHIVE_ONLY = [operations, masking, applications, images, cells, arguments] if KERAS3 else []
+    for case in chosen(CASES + ([volumes, preprocessing, applications] if KERAS3 else [nodes])):
+        built = case() if case is preprocessing else randomized(case())  # adapt() has set those weights
+        write(case.__name__, built, ["keras"] if case in ARCHIVE_ONLY else ["h5"] if case is nodes else ["keras", "h5"])

@@ -2,6 +2,7 @@
 #include <limits>
 #include <map>
 
+#include "import/keras/layers/quantizers.h"
 #include "import/keras/layers/shared.h"
 #include "support/text.h"
 
@@ -118,9 +119,16 @@ Signals softmax_layer(Call& call) {
   Builder& b = call.b;
   const Value x = call.input();
   const Config& given = call.argument(1, {"mask"});
-  const Value mask = given.is_null() ? call.mask() : ops::cast(b, call.tensor(given), DType::boolean);
+  Value mask = given.is_null() ? call.mask() : call.tensor(given);
+  if (mask && mask.type().is_float() && call.is_keras3()) mask = ops::binary(b, BinaryKind::greater, mask, 0.5);
   const Axes axes = sorted_axes(call.required("axis").integers(), x.rank());
-  const Value scores = mask ? ops::select(b, mask, x, ops::scalar_like(b, x, -1e9)) : x;
+  Value scores = x;
+  if (mask && mask.type().is_float()) {
+    scores = ops::add(b, x, ops::mul(b, ops::sub(b, 1.0, mask), -1e9));
+  } else if (mask) {
+    mask = ops::cast(b, mask, DType::boolean);
+    scores = ops::select(b, mask, x, ops::scalar_like(b, x, -1e9));
+  }
   Value result;
   if (axes.size() == 1) {
     result = ops::softmax(b, scores, axes[0]);
@@ -141,6 +149,7 @@ Value general_relu(Call& call, Value x) {
 
 Value activate(Builder& b, const Config& function, Value x, bool is_keras3) {
   if (function.is_null()) return x;
+  if (is_quantizer(function)) return apply_quantizer(b, function, x);
   if (function.is_text()) return activate_by_name(b, function.string, x, is_keras3);
 
   // A function of some module, or a layer.

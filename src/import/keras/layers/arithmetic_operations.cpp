@@ -104,23 +104,20 @@ Signals cast_operation(Call& call) {
   return {ops::cast(call.b, first_operand(call), parse_dtype(call.argument(1, {"dtype"})))};
 }
 
-/// All axes if none is given.
-Axes reduced_axes(Call& call, Value x) {
-  if (const Config& axis = call.argument(1, {"axis"}); !axis.is_null()) return call.integers(axis);
-  Axes all(x.rank());
-  std::iota(all.begin(), all.end(), 0);
-  return all;
+Value reduced(Call& call, ReduceKind kind, Value x) {
+  return ops::reduce(call.b, kind, x, named_or_all_axes(call, x), call.argument(2, {"keepdims"}).flag_or(false));
 }
 
-Value reduced(Call& call, ReduceKind kind, Value x) {
-  return ops::reduce(call.b, kind, x, reduced_axes(call, x), call.argument(2, {"keepdims"}).flag_or(false));
+/// Keras 3 adds and multiplies narrow integers as int32.
+Value widened_for_sums(Call& call, Value x) {
+  return call.is_keras3() && size_of(x.dtype()) < 4 ? ops::cast(call.b, x, DType::i32) : x;
 }
 
 template <ReduceKind Kind>
 Signals reduce_operation(Call& call) {
   Value x = first_operand(call);
   if (Kind == ReduceKind::mean && call.is_keras3()) x = ops::cast(call.b, x, DType::f32);
-  if (Kind == ReduceKind::sum && x.dtype() == DType::boolean) x = ops::cast(call.b, x, DType::i32);
+  if (Kind == ReduceKind::sum || Kind == ReduceKind::product) x = in_requested_type(call, widened_for_sums(call, x));
   return {reduced(call, Kind, x)};
 }
 
@@ -132,14 +129,14 @@ Signals logical_reduce_operation(Call& call) {
 template <bool Root>
 Signals variance_operation(Call& call) {
   const Value x = float_operand(call);
-  const Value centred = ops::sub(call.b, x, ops::reduce(call.b, ReduceKind::mean, x, reduced_axes(call, x), true));
+  const Value centred = ops::sub(call.b, x, ops::reduce(call.b, ReduceKind::mean, x, named_or_all_axes(call, x), true));
   const Value variance = reduced(call, ReduceKind::mean, ops::mul(call.b, centred, centred));
   return {Root ? ops::unary(call.b, UnaryKind::sqrt, variance) : variance};
 }
 
 Signals log_sum_exp_operation(Call& call) {
   const Value x = float_operand(call);
-  const Value peak = ops::reduce(call.b, ReduceKind::max, x, reduced_axes(call, x), true);
+  const Value peak = ops::reduce(call.b, ReduceKind::max, x, named_or_all_axes(call, x), true);
   const Value sum = reduced(call, ReduceKind::sum, ops::unary(call.b, UnaryKind::exp, ops::sub(call.b, x, peak)));
   return {ops::add(call.b, ops::unary(call.b, UnaryKind::log, sum), ops::reshape(call.b, peak, sum.shape()))};
 }
@@ -149,7 +146,7 @@ Signals norm_operation(Call& call) {
   if (!call.is_keras3()) throw call.unsupported("tf.norm");
   const Config& order = call.option("ord");
   const Value x = float_operand(call);
-  if (!order.is_null() && (order.number() != 2 || reduced_axes(call, x).size() != 1))
+  if (!order.is_null() && (order.value != 2 || named_or_all_axes(call, x).size() != 1))
     throw call.unsupported("this norm");
   return {ops::unary(call.b, UnaryKind::sqrt, reduced(call, ReduceKind::sum, ops::mul(call.b, x, x)))};
 }
@@ -177,7 +174,8 @@ Signals arg_reduce_operation(Call& call) {
 
 Signals cumsum_operation(Call& call) {
   const Config& axis = call.argument(1, {"axis"});
-  Value x = first_operand(call);
+  Value x = in_requested_type(call, first_operand(call));
+  if (x.dtype() == DType::boolean) x = ops::cast(call.b, x, DType::i32);
   if (axis.is_null() && call.is_keras3()) x = ops::reshape(call.b, x, {-1});
   const ops::CumSum sum{normalize_axis(axis.integer_or(0), x.rank()), call.keyword("exclusive").flag_or(false),
                         call.keyword("reverse").flag_or(false)};
@@ -186,14 +184,14 @@ Signals cumsum_operation(Call& call) {
 
 Signals l2_normalize_operation(Call& call) {
   const Value x = float_operand(call);
-  return {l2_normalized(call.b, x, reduced_axes(call, x), call.keyword("epsilon").number_or(1e-12))};
+  return {l2_normalized(call.b, x, named_or_all_axes(call, x), call.keyword("epsilon").number_or(1e-12))};
 }
 
 Signals normalize_operation(Call& call) {
   if (!call.is_keras3() || call.option("order").integer_or(2) != 2) throw call.unsupported("this norm");
   const Value x = float_operand(call);
   const double least = call.option("epsilon").number_or(1e-7);
-  return {l2_normalized(call.b, x, reduced_axes(call, x), least * least)};
+  return {l2_normalized(call.b, x, named_or_all_axes(call, x), least * least)};
 }
 
 Signals matmul_operation(Call& call) {
@@ -211,6 +209,18 @@ Signals einsum_operation(Call& call) {
 }
 
 }  // namespace
+
+Axes named_or_all_axes(Call& call, Value x) {
+  if (const Config& axis = call.argument(1, {"axis"}); !axis.is_null()) return call.integers(axis);
+  Axes all(x.rank());
+  std::iota(all.begin(), all.end(), 0);
+  return all;
+}
+
+Value in_requested_type(Call& call, Value x) {
+  const Config& type = call.is_keras3() ? call.option("dtype") : call.keyword("dtype");
+  return type.is_text() ? ops::cast(call.b, x, parse_dtype(type)) : x;
+}
 
 std::pair<Value, Value> promoted_operands(Call& call, const Config& first, const Config& second) {
   const bool second_decides = !first.is_tensor() && second.is_tensor();

@@ -21,7 +21,7 @@ int64_t axis_argument(Call& call, size_t position) {
   return integer_argument(call, call.argument(position, {"axis"}), 0);
 }
 
-Signals identity_operation(Call& call) { return {first_operand(call)}; }
+Signals identity_operation(Call& call) { return {in_requested_type(call, first_operand(call))}; }
 
 Signals shape_operation(Call& call) {
   const Value x = first_operand(call);
@@ -32,10 +32,7 @@ Signals shape_operation(Call& call) {
 template <int Fill>
 Signals filled_like_operation(Call& call) {
   const Value x = first_operand(call);
-  const Config& type = call.argument(1, {"dtype"});
-  // In Keras 2 the option of that name is the layer's own.
-  const bool is_given = !type.is_null() && (call.is_keras3() || !call.keyword("dtype").is_null());
-  return {ops::filled(call.b, x.shape(), Fill, is_given ? parse_dtype(type) : x.dtype())};
+  return {in_requested_type(call, ops::filled(call.b, x.shape(), Fill, x.dtype()))};
 }
 
 Signals reshape_operation(Call& call) {
@@ -48,8 +45,9 @@ Signals expand_dims_operation(Call& call) {
 
 Signals squeeze_operation(Call& call) {
   const Value x = first_operand(call);
-  if (const Config& axis = call.argument(1, {"axis"}); !axis.is_null())
-    return {ops::squeeze(call.b, x, call.integers(axis))};
+  const Config& axis = call.argument(1, {"axis"});
+  const bool means_all = axis.is_null() || (!call.is_keras3() && axis.is_list() && axis.items.empty());
+  if (!means_all) return {ops::squeeze(call.b, x, call.integers(axis))};
   Shape shape = x.shape();
   std::erase(shape, 1);
   return {ops::reshape(call.b, x, shape)};
@@ -79,7 +77,7 @@ Signals move_axis_operation(Call& call) {
 
 Signals flip_operation(Call& call) {
   Value x = first_operand(call);
-  for (const int64_t axis : call.integers(call.argument(1, {"axis"}))) x = ops::reverse(call.b, x, axis);
+  for (const int64_t axis : named_or_all_axes(call, x)) x = ops::reverse(call.b, x, axis);
   return {x};
 }
 
@@ -174,7 +172,9 @@ Signals gather_operation(Call& call) {
   const Config& axis = call.argument(2, {"axis"});
   Value x = first_operand(call);
   if (axis.is_null() && call.is_keras3()) x = ops::reshape(call.b, x, {-1});
-  return {ops::gather(call.b, x, call.tensor(call.argument(1, {"indices"})), axis.integer_or(0))};
+  const Value given = call.tensor(call.argument(1, {"indices"}));
+  const Value indices = call.is_keras3() ? ops::from_start(call.b, given, x.size(axis.integer_or(0))) : given;
+  return {ops::gather(call.b, x, indices, axis.integer_or(0))};
 }
 
 Signals roll_operation(Call& call) {
@@ -231,22 +231,12 @@ Signals get_item_operation(Call& call) {
     } else if (entry->has("step") || entry->class_name() == "__slice__") {
       x = python_slice(call, x, axis++, *entry);
     } else if (const Value index = call.tensor(*entry); index.rank() == 0) {
-      x = ops::gather(call.b, x, index, axis);
+      x = ops::gather(call.b, x, ops::from_start(call.b, index, x.size(axis)), axis);
     } else {
       throw call.unsupported("indexing with an array");
     }
   }
   return {x};
-}
-
-Signals resize_operation(Call& call) {
-  call.ignore({"fill_mode", "fill_value"});
-  if (is_channels_first(call)) throw call.unsupported("data_format=\"channels_first\"");
-  const Config& given = call.argument(1, {"size"});
-  const Shape size = call.integers(given);
-  if (size.size() != 2) given.expected("a height and a width");
-  const Value x = ops::cast(call.b, first_operand(call), DType::f32);
-  return {resize_image(call, x, size[0], size[1], call.argument(2, {"method", "interpolation"}).text_or("bilinear"))};
 }
 
 template <Value (*Rearrange)(Builder&, Value, int64_t)>
@@ -285,7 +275,6 @@ std::span<const LayerKind> array_operations() {
       {"topk", top_k_operation},
       {"extractpatches", patches_operation},
       {"getitem", get_item_operation},
-      {"resize image.resize", resize_operation},
       {"depthtospace", block_operation<ops::depth_to_space>},
       {"spacetodepth", block_operation<ops::space_to_depth>},
   };

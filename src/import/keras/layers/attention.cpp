@@ -1,4 +1,5 @@
 // Attention layers.
+#include <algorithm>
 #include <cmath>
 
 #include "import/keras/layers/shared.h"
@@ -6,12 +7,17 @@
 namespace firn::keras {
 namespace {
 
-/// [queries, keys], true where the key is not later than the query.
-Value causal_mask(Builder& b, int64_t queries, int64_t keys) {
+/// [queries, keys], true where the key is from `before` places before the query to `after` places after it.
+Value band_mask(Builder& b, int64_t queries, int64_t keys, int64_t before, int64_t after) {
   std::vector<int64_t> allowed(element_count({queries, keys}));
-  for (int64_t i = 0; i < std::ssize(allowed); ++i) allowed[i] = i % keys <= i / keys ? 1 : 0;
+  for (int64_t i = 0; i < std::ssize(allowed); ++i) {
+    const int64_t ahead = i % keys - i / keys;
+    allowed[i] = ahead >= -before && ahead <= after ? 1 : 0;
+  }
   return ops::int_constant(b, {queries, keys}, allowed, DType::boolean);
 }
+
+Value causal_mask(Builder& b, int64_t queries, int64_t keys) { return band_mask(b, queries, keys, queries, 0); }
 
 /// An argument of a multi-head layer, with the mask that is given for it or that it carries.
 Signal attention_operand(Call& call, size_t position, std::string_view name) {
@@ -51,21 +57,82 @@ Value project_from_heads(Call& call, Value attended, Value query, const Shape& f
   return ops::reshape(b, ops::dense(b, joined, kernel, bias), shape);
 }
 
-/// Broadcasts to [batch, heads, queries, keys]; none if nothing is masked.
-Value multi_head_mask(Call& call, const Signal& query, const Signal& value, const Signal& key) {
+/// The option "attention_axes". The other axes before the features count as part of the batch.
+class AttentionAxes {
+ public:
+  AttentionAxes(Call& call, Value query) : b_(call.b) {
+    const Config& given = call.option("attention_axes");
+    Axes attended;
+    for (int64_t axis = 1; given.is_null() && axis < query.rank() - 1; ++axis) attended.push_back(axis);
+    for (const int64_t axis : given.is_null() ? Axes{} : given.integers()) {
+      attended.push_back(normalize_axis(axis, query.rank()));
+    }
+    const Axes sorted = sorted_axes(attended, query.rank());
+    if (sorted.empty() || sorted.front() == 0 || sorted.back() == query.rank() - 1) {
+      throw call.unsupported("attention along the batch or the features");
+    }
+    for (int64_t axis = 0; axis < query.rank() - 1; ++axis) {
+      if (std::ranges::binary_search(sorted, axis)) continue;
+      order_.push_back(axis);
+      batch_.push_back(query.size(axis));
+    }
+    order_.insert(order_.end(), attended.begin(), attended.end());
+  }
+
+  /// -> [batch, attended axes..., features]
+  [[nodiscard]] Value gathered(Value x) const {
+    Axes order = order_;
+    order.push_back(std::ssize(order_));
+    return ops::merge_leading(b_, ops::transpose(b_, x, order), std::ssize(batch_));
+  }
+  /// The reverse, with any number of feature axes.
+  [[nodiscard]] Value scattered(Value y) const {
+    y = ops::reshape(b_, y, with_batch(Shape(y.shape().begin() + 1, y.shape().end())));
+    Axes inverse(y.rank());
+    for (int64_t i = 0; i < y.rank(); ++i) inverse[i < std::ssize(order_) ? order_[i] : i] = i;
+    return ops::transpose(b_, y, inverse);
+  }
+  /// As Keras has them, from the gathered query and key.
+  [[nodiscard]] Shape scores_shape(int64_t heads, Value query, Value key) const {
+    Shape shape = {heads};
+    for (const Value x : {query, key}) shape.insert(shape.end(), x.shape().begin() + 1, x.shape().end() - 1);
+    return with_batch(shape);
+  }
+
+ private:
+  [[nodiscard]] Shape with_batch(Shape rest) const {
+    rest.insert(rest.begin(), batch_.begin(), batch_.end());
+    return rest;
+  }
+
+  Builder& b_;
+  Axes order_;
+  Shape batch_;
+};
+
+/// Broadcasts to [batch, heads, queries, keys]; none if nothing is masked. `scores` is the shape that Keras gives
+/// those.
+Value multi_head_mask(Call& call, const Signal& query, const Signal& value, const Signal& key, const Shape& scores) {
   Builder& b = call.b;
   Value mask = query.mask ? ops::unsqueeze(b, query.mask, {-1}) : Value();
   if (const Value keys = both_masks(b, value.mask, key.mask)) mask = both_masks(b, mask, ops::unsqueeze(b, keys, {-2}));
   if (call.keyword("use_causal_mask").flag_or(false)) {
     mask = both_masks(b, mask, causal_mask(b, query.value.size(1), value.value.size(1)));
   }
-  if (mask && mask.rank() == 3) mask = ops::unsqueeze(b, mask, {1});
-  if (const Config& given = call.keyword("attention_mask"); !given.is_null()) {
-    const Value allowed = ops::cast(b, call.tensor(given), DType::boolean);
-    mask = both_masks(b, mask, allowed.rank() == 3 ? ops::unsqueeze(b, allowed, {1}) : allowed);
+  if (const Config& window = call.option("sliding_window"); !window.is_null()) {
+    const int64_t reach = window.integer() - 1;
+    mask = both_masks(b, mask, band_mask(b, query.value.size(1), value.value.size(1), reach, reach));
   }
-  if (mask && query.value.rank() != 3) throw call.unsupported("a mask over several attention axes");
-  return mask;
+  if (mask && scores.size() != 4) throw call.unsupported("a mask of steps, for inputs of more than three axes");
+  if (mask && mask.rank() == 3) mask = ops::unsqueeze(b, mask, {1});
+  const Config& given = call.keyword("attention_mask");
+  if (given.is_null()) return mask;
+  Value allowed = ops::cast(b, call.tensor(given), DType::boolean);
+  const int64_t head_axis = -2 * (query.value.rank() - 2) - 1;
+  while (allowed.rank() < std::ssize(scores)) allowed = ops::unsqueeze(b, allowed, {head_axis});
+  if (scores.size() == 4) return both_masks(b, mask, allowed);
+  const int64_t keys = element_count(Shape(key.value.shape().begin() + 1, key.value.shape().end() - 1));
+  return ops::reshape(b, ops::broadcast_to(b, allowed, scores), {key.value.size(0), scores.end()[head_axis], -1, keys});
 }
 
 struct HeadSizes {
@@ -78,18 +145,14 @@ struct HeadSizes {
 Signals attend_with_heads(Call& call, const HeadSizes& sizes) {
   Builder& b = call.b;
   call.ignore({"query_shape", "key_shape", "value_shape", "flash_attention"});
-  const Signal query = attention_operand(call, 0, "query");
-  const Signal value = attention_operand(call, 1, "value");
+  Signal query = attention_operand(call, 0, "query");
+  Signal value = attention_operand(call, 1, "value");
   Signal key = attention_operand(call, 2, "key");
   if (!query.value || !value.value) throw error("bad-model", "the layer needs a query and a value");
   if (!key.value) key = value;
-  const int64_t rank = query.value.rank();
-  if (const Config& axes = call.option("attention_axes"); !axes.is_null()) {
-    const Axes given = axes.integers();
-    for (int64_t i = 0; i < rank - 2; ++i) {
-      if (std::ssize(given) != rank - 2 || given[i] != i + 1) throw call.unsupported("attention over only some axes");
-    }
-  }
+  const AttentionAxes axes(call, query.value);
+  for (Signal* operand : {&query, &value, &key}) operand->value = axes.gathered(operand->value);
+  const Shape scores = axes.scores_shape(sizes.query_heads, query.value, key.value);
   if (sizes.key_heads < 1 || sizes.query_heads % sizes.key_heads != 0) throw error("bad-model", "bad numbers of heads");
 
   const double scale = 1 / std::sqrt(static_cast<double>(sizes.key));
@@ -102,20 +165,14 @@ Signals attend_with_heads(Call& call, const HeadSizes& sizes) {
   const ops::AttentionResults attended = ops::attention(b, {.queries = queries,
                                                             .keys = keys,
                                                             .values = values,
-                                                            .mask = multi_head_mask(call, query, value, key),
+                                                            .mask = multi_head_mask(call, query, value, key, scores),
                                                             .zero_masked = zero_masked});
-  const Value weights = attended.weights;
 
   const Config& features = call.option("output_shape");
   const Value output = project_from_heads(call, attended.output, query.value,
                                           features.is_null() ? Shape{query.value.size(-1)} : features.integers());
-  Signals results = {{output, query.mask}};
-  if (returns_scores) {
-    Shape shape = {weights.size(0), weights.size(1)};
-    for (const Value x : {query.value, key.value})
-      shape.insert(shape.end(), x.shape().begin() + 1, x.shape().end() - 1);
-    results.emplace_back(ops::reshape(b, weights, shape));
-  }
+  Signals results = {{axes.scattered(output), query.mask}};
+  if (returns_scores) results.emplace_back(ops::reshape(b, attended.weights, scores));
   return results;
 }
 

@@ -3,18 +3,34 @@
 
 #include "import/keras/convert.h"
 #include "import/keras/layers/shared.h"
+#include "import/tensorflow/lone_node.h"
 
 namespace firn::keras {
 namespace {
 
 Signals training_only_layer(Call& call) {
   call.ignore_all_options();
-  if (call.argument(1, {"training"}).flag_or(false)) {
+  if (call.is_training()) {
     call.conversion.diagnostics.add(
         warning("training-mode", "the model calls this layer with training=True; firn leaves its randomness out")
             .at(call.layer.origin()));
   }
   return call.inputs();
+}
+
+Signals identity_layer(Call& call) {
+  Signals inputs = call.inputs();
+  for (Signal& input : inputs) input.mask = call.is_keras3() ? input.mask : Value();
+  return inputs;
+}
+
+/// Training keeps the kernel normalized, so in inference only the inner layer is left.
+Signals spectral_normalization_layer(Call& call) {
+  call.ignore({"power_iterations"});
+  call.ignore_weights();
+  if (call.layer.children.size() != 1) call.option("layer").expected("a layer");
+  if (call.is_training()) throw call.unsupported("a call with training=True");
+  return call.forward_to(call.layer.children.front());
 }
 
 /// Unlike dropout, these compute in float.
@@ -100,6 +116,29 @@ Signals rescaling_layer(Call& call) {
   return {{shifts ? ops::add(call.b, scaled, offset) : scaled, call.is_keras3() ? call.mask() : Value()}};
 }
 
+/// Code between layers in TensorFlow 2.3 and earlier: one node, with its constant inputs by position.
+Signals tensorflow_node_layer(Call& call) {
+  const Config& node = call.required("node_def");
+  const Config& constants = call.option("constants");
+  const Signals given = call.inputs();
+  Values inputs;
+  auto next = given.begin();
+  while (inputs.size() < given.size() + constants.items.size()) {
+    const Config& constant = constants[std::to_string(inputs.size())];
+    if (constant.is_null() && next == given.end()) constants.expected("inputs of the node");
+    inputs.push_back(constant.is_null() ? (next++)->value : call.tensor(constant));
+    if (constant.is_list() && constant.items.empty()) inputs.back() = ops::cast(call.b, inputs.back(), DType::i32);
+  }
+  std::map<std::string, std::string> attributes;
+  for (const Config& attribute : node["attr"].items) attributes[attribute.key] = to_json(attribute);
+  try {
+    const Values results = tensorflow::import_lone_node(call.b, node["op"].text(), attributes, inputs);
+    return {results.begin(), results.end()};
+  } catch (Diagnostic& problem) {
+    throw problem.code == "unsupported" ? problem.help(std::string(kExportAdvice)) : std::move(problem);
+  }
+}
+
 /// Runs the inner layer on all steps at once, as a larger batch.
 Signals time_distributed_layer(Call& call) {
   Builder& b = call.b;
@@ -147,8 +186,12 @@ std::span<const LayerKind> core_layers() {
       {"StochasticDepth", stochastic_depth_layer},
       {"Masking", masking_layer},
       {"Rescaling", rescaling_layer},
+      {"TensorFlowOpLayer", tensorflow_node_layer},
       {"TimeDistributed", time_distributed_layer},
-      {"Identity ActivityRegularization Dropout AlphaDropout GaussianDropout GaussianNoise SpatialDropout1D "
+      {"Identity", identity_layer},
+      {"SpectralNormalization", spectral_normalization_layer, Masking::own,
+       [](const Config&) { return WeightCount{0, 1}; }},
+      {"ActivityRegularization Dropout AlphaDropout GaussianDropout GaussianNoise SpatialDropout1D "
        "SpatialDropout2D SpatialDropout3D",
        training_only_layer},
       {"RandomFlip RandomRotation RandomZoom RandomTranslation RandomContrast RandomBrightness RandomHeight "

@@ -53,7 +53,7 @@ Value inverse_deviation(Call& call, Value variance) {
 Signals batch_normalization_layer(Call& call) {
   Builder& b = call.b;
   call.ignore({"momentum", "synchronized", "fused", "renorm_momentum", "renorm_clipping"});
-  if (call.argument(1, {"training"}).flag_or(false) && call.option("trainable").flag_or(true)) {
+  if (call.is_training() && call.option("trainable").flag_or(true)) {
     throw error("unsupported", "the model calls this layer with training=True, so it uses each batch's statistics")
         .help("build the model without training=True, load the weights, and save it again");
   }

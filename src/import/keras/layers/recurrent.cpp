@@ -1,19 +1,17 @@
-// LSTM, GRU and SimpleRNN, alone, as the cell of an RNN, and in both directions.
-#include "ops/recurrent.h"
-
-#include "import/keras/layers/shared.h"
+// Recurrent layers: alone, as the cells of an RNN, and in both directions.
+#include "import/keras/layers/cells.h"
 
 namespace firn::keras {
 namespace {
 
 struct RecurrentInput {
-  Value sequence;  // [batch, steps, features]
+  Value sequence;  // [batch, steps, ...]
   Value mask;      // [batch, steps]; optional
   Values states;   // empty for zeros
 };
 
 struct RecurrentOutput {
-  Value output;  // the last one, or [batch, steps, units] with each at the step of its input
+  Value output;  // the last one, or [batch, steps, ...] with each at the step of its input
   Values states;
 };
 
@@ -22,7 +20,7 @@ RecurrentInput recurrent_input(Call& call) {
   Signals tensors = call.inputs();
   const Signals given = call.signals(call.argument(1, {"initial_state"}));
   if (tensors.size() == 1) tensors.insert(tensors.end(), given.begin(), given.end());
-  if (tensors.empty() || tensors[0].value.rank() != 3) {
+  if (tensors.empty() || tensors[0].value.rank() < 3) {
     throw error("bad-shape", "the layer needs an input of batch, steps and features");
   }
   if (given.empty() && !call.keyword("initial_state").is_null()) throw call.unsupported("a constant initial state");
@@ -37,99 +35,83 @@ RecurrentInput recurrent_input(Call& call) {
 
 Value sequence_mask(Call& call) { return call.conversion.version.sequence_layers_keep_masks() ? call.mask() : Value(); }
 
-ops::GateFunction gate_function(Call& cell, std::string_view option) {
-  return [&function = cell.option(option), is_keras3 = cell.is_keras3()](Builder& b, Value x) {
-    return activate(b, function, x, is_keras3);
-  };
-}
-
-/// Reads the cell's weights and runs it. `layer` has all but those and the functions; `states` is complete or empty.
-ops::RecurrentResults run_cell(Call& cell, ops::Recurrent layer, const Values& states) {
-  Builder& b = cell.b;
-  cell.ignore({"implementation", "unit_forget_bias", "use_cudnn"});
-  const bool is_lstm = cell.layer.class_name.starts_with("LSTM");
-  const bool is_gru = cell.layer.class_name.starts_with("GRU");
-  const int64_t units = cell.required("units").integer();
-  const int64_t width = units * (is_lstm ? 4 : is_gru ? 3 : 1);
-  const bool reset_after = is_gru && cell.option("reset_after").flag_or(false);
-
-  layer.input_weights = ops::transpose(b, cell.weight({layer.input.size(2), width}), {1, 0});
-  layer.recurrent_weights = ops::transpose(b, cell.weight({units, width}), {1, 0});
-  layer.input_bias = cell.bias(reset_after ? Shape{2, width} : Shape{width});
-  if (reset_after && layer.input_bias) {
-    layer.recurrent_bias = ops::take(b, layer.input_bias, 0, 1);
-    layer.input_bias = ops::take(b, layer.input_bias, 0, 0);
-  }
-  if (!states.empty()) layer.initial_hidden = states.front();
-  layer.candidate = gate_function(cell, "activation");
-  if (!is_lstm && !is_gru) return ops::simple_rnn(b, layer);
-  layer.gate = gate_function(cell, "recurrent_activation");
-  if (is_gru) return ops::gru(b, layer, reset_after);
-  return ops::lstm(b, layer, {.initial_cell = states.empty() ? Value() : states.back(), .output = layer.candidate});
-}
-
-/// Where Keras gives a cell's output, and not zero: at the steps that count, or from the first of them on.
-Value steps_with_output(Builder& b, const ops::Recurrent& layer, bool zero_for_mask) {
-  if (!layer.mask || zero_for_mask) return layer.mask;
-  if (!layer.initial_hidden) return {};  // the state that is repeated is zero anyway
-  const Value counted = b.add(ops::CumSum{.reverse = layer.reverse}, {ops::cast(b, layer.mask, DType::f32)});
-  return ops::binary(b, BinaryKind::greater, counted, 0.5);
-}
-
-RecurrentOutput run_direction(Call& call, Call& cell, const RecurrentInput& input, bool zero_for_mask) {
-  Builder& b = call.b;
-  call.ignore({"unroll", "return_state", "zero_output_for_mask"});
-  const size_t state_count = cell.layer.class_name.starts_with("LSTM") ? 2 : 1;
-  if (!input.states.empty() && input.states.size() != state_count) {
-    throw error("bad-model", "the layer has {} states, but is given {}", state_count, input.states.size());
-  }
-  const bool keeps_state = call.option("stateful").flag_or(false);
-  if (keeps_state && (!input.states.empty() || call.layer.calls.size() > 1)) {
-    throw call.unsupported("stateful=True with an initial state or several calls");
-  }
-  Values first = input.states;
-  for (size_t i = 0; keeps_state && i < state_count; ++i) {
-    const Tensor zeros(Type{DType::f32, {input.sequence.size(0), cell.required("units").integer()}});
-    first.push_back(b.state(fmt::format("{}/state_{}", call.layer.name, i), zeros));
-  }
-
-  ops::Recurrent layer{.input = ops::transpose(b, input.sequence, {1, 0, 2}),
-                       .initial_hidden = first.empty() ? Value() : first.front(),
-                       .mask = input.mask ? ops::transpose(b, input.mask, {1, 0}) : Value(),
-                       .reverse = call.option("go_backwards").flag_or(false)};
-  const ops::RecurrentResults results = run_cell(cell, layer, first);
-  RecurrentOutput output{.states = {results.hidden}};
-  if (state_count == 2) output.states.push_back(results.cell);
-  for (size_t i = 0; keeps_state && i < state_count; ++i) b.update_state(first[i], output.states[i]);
-
-  const Value shown = steps_with_output(b, layer, zero_for_mask);
-  if (call.option("return_sequences").flag_or(false)) {
-    output.output = ops::transpose(b, where_unmasked(b, shown, results.sequence, 0), {1, 0, 2});
-  } else {
-    const Value last = shown ? ops::take(b, shown, 0, layer.reverse ? 0 : shown.size(0) - 1) : Value();
-    output.output = where_unmasked(b, last, results.hidden, 0);
-  }
-  return output;
-}
-
 /// Runs `work` on a layer that is part of another, and has no arguments of its own.
 template <typename Work>
-RecurrentOutput with_part(Call& whole, const Layer& part, Work work) {
+auto with_part(Call& whole, const Layer& part, Work work) {
   const CallSite no_arguments;
   Call call(whole.conversion, part, no_arguments, {});
-  RecurrentOutput output = work(call);
+  auto output = work(call);
   call.check_all_read();
   return output;
 }
 
-RecurrentOutput run_recurrent(Call& call, const RecurrentInput& input, bool zero_for_mask) {
+bool has_own_cell(const std::string& name) {
+  return name == "LSTM" || name == "GRU" || name == "SimpleRNN" ||
+         (name.starts_with("ConvLSTM") && name.ends_with('D'));
+}
+
+/// Runs each of the layer's cells on the sequence that the one before gives, and appends their last states.
+ops::RecurrentResults run_cells(Call& call, CellInput input, Values& states) {
   const std::string& name = call.layer.class_name;
-  if (name == "LSTM" || name == "GRU" || name == "SimpleRNN") return run_direction(call, call, input, zero_for_mask);
-  const std::vector<Layer>& cells = call.layer.children;
-  if (name != "RNN" || cells.size() != 1 || !cells[0].class_name.ends_with("Cell")) {
-    throw call.unsupported("anything but one LSTM, GRU or SimpleRNN cell");
+  ops::RecurrentResults results;
+  if (has_own_cell(name) || name == "LSTMCell" || name == "GRUCell" || name == "SimpleRNNCell") {
+    results = run_cell(call, input);
+    states.push_back(results.hidden);
+    if (results.cell) states.push_back(results.cell);
+    return results;
   }
-  return with_part(call, cells[0], [&](Call& cell) { return run_direction(call, cell, input, zero_for_mask); });
+  if ((name != "RNN" && name != "StackedRNNCells") || call.layer.children.empty()) {
+    throw call.unsupported("a use as the cell or a direction of a recurrent layer");
+  }
+  for (const Layer& cell : call.layer.children) {
+    results = with_part(call, cell, [&](Call& part) { return run_cells(part, input, states); });
+    input.sequence = results.sequence;
+  }
+  return results;
+}
+
+/// Where Keras gives a cell's output, and not zero: at the steps that count, or from the first of them on.
+Value steps_with_output(Builder& b, const CellInput& input, bool zero_for_mask, bool starts_at_zero) {
+  if (!input.mask || zero_for_mask) return input.mask;
+  if (starts_at_zero) return {};  // the state that is repeated is zero anyway
+  const Value counted = b.add(ops::CumSum{.reverse = input.reverse}, {ops::cast(b, input.mask, DType::f32)});
+  return ops::binary(b, BinaryKind::greater, counted, 0.5);
+}
+
+RecurrentOutput run_recurrent(Call& call, const RecurrentInput& input, bool zero_for_mask) {
+  Builder& b = call.b;
+  call.ignore({"unroll", "return_state", "zero_output_for_mask"});
+  const bool keeps_state = call.option("stateful").flag_or(false);
+  if (keeps_state && (!input.states.empty() || call.layer.calls.size() > 1)) {
+    throw call.unsupported("stateful=True with an initial state or several calls");
+  }
+  Values first;
+  const auto next_state = [&](const Shape& shape) {
+    const size_t index = first.size();
+    const std::string name = fmt::format("{}/state_{}", call.layer.name, index);
+    if (keeps_state) return first.emplace_back(b.state(name, Tensor(Type{DType::f32, shape})));
+    return first.emplace_back(index < input.states.size() ? input.states[index] : Value());
+  };
+  const CellInput steps{ops::move_axis(b, input.sequence, 1, 0),
+                        input.mask ? ops::move_axis(b, input.mask, 1, 0) : Value(),
+                        call.option("go_backwards").flag_or(false), next_state};
+  RecurrentOutput output;
+  const ops::RecurrentResults results = run_cells(call, steps, output.states);
+  if (!input.states.empty() && input.states.size() != first.size()) {
+    throw error("bad-model", "the layer has {} states, but is given {}", first.size(), input.states.size());
+  }
+  for (size_t i = 0; keeps_state && i < first.size(); ++i) b.update_state(first[i], output.states[i]);
+
+  // Keras 2's ConvLSTM takes the option for zeros, and does not use it.
+  if (!call.is_keras3() && call.layer.class_name.starts_with("Conv")) zero_for_mask = false;
+  const Value shown = steps_with_output(b, steps, zero_for_mask, !first.front());
+  if (call.option("return_sequences").flag_or(false)) {
+    output.output = ops::move_axis(b, where_unmasked(b, shown, results.sequence, 0), 0, 1);
+  } else {
+    const Value last = shown ? ops::take(b, shown, 0, steps.reverse ? 0 : shown.size(0) - 1) : Value();
+    output.output = where_unmasked(b, last, results.hidden, 0);
+  }
+  return output;
 }
 
 Signals recurrent_layer(Call& call) {
@@ -191,8 +173,9 @@ Signals lone_cell(Call& call) { throw call.unsupported("a call outside an RNN la
 
 std::span<const LayerKind> recurrent_layers() {
   static constexpr LayerKind kinds[] = {
-      {"LSTM GRU SimpleRNN", recurrent_layer, Masking::own, kernels_and_bias<2>},
+      {"LSTM GRU SimpleRNN ConvLSTM1D ConvLSTM2D ConvLSTM3D", recurrent_layer, Masking::own, kernels_and_bias<2>},
       {"LSTMCell GRUCell SimpleRNNCell", lone_cell, Masking::own, kernels_and_bias<2>},
+      {"StackedRNNCells", lone_cell},
       {"RNN", recurrent_layer},
       {"Bidirectional", bidirectional_layer},
   };

@@ -49,27 +49,6 @@ Signals zero_padding_layer(Call& call) { return change_borders(call, call.requir
 
 Signals cropping_layer(Call& call) { return change_borders(call, call.required("cropping"), -1); }
 
-Signals resizing_layer(Call& call) {
-  call.ignore({"fill_mode", "fill_value"});  // for pad_to_aspect_ratio, which is refused
-  const bool channels_first = is_channels_first(call);
-  const Value x = channels_first ? ops::move_axis(call.b, call.input(4), 1, -1) : call.input(4);
-  const Value y = resize_image(call, x, call.required("height").integer(), call.required("width").integer(),
-                               call.option("interpolation").text_or("bilinear"));
-  return {channels_first ? ops::move_axis(call.b, y, -1, 1) : y};
-}
-
-Signals center_crop_layer(Call& call) {
-  Value x = call.input(4);
-  int64_t axis = is_channels_first(call) ? 2 : 1;
-  for (const char* option : {"height", "width"}) {
-    const int64_t size = call.required(option).integer();
-    if (size < 1 || size > x.size(axis)) throw call.unsupported("a crop that is larger than the image");
-    const int64_t start = (x.size(axis) - size) / 2;
-    x = ops::slice(call.b, x, axis++, start, start + size);
-  }
-  return {x};
-}
-
 }  // namespace
 
 std::span<const LayerKind> reshaping_layers() {
@@ -80,8 +59,6 @@ std::span<const LayerKind> reshaping_layers() {
       {"RepeatVector", repeat_vector_layer},
       {"ZeroPadding1D ZeroPadding2D ZeroPadding3D", zero_padding_layer},
       {"Cropping1D Cropping2D Cropping3D", cropping_layer},
-      {"Resizing", resizing_layer},
-      {"CenterCrop", center_crop_layer},
   };
   return kinds;
 }

@@ -4,21 +4,6 @@
 #include <limits>
 
 namespace firn::keras {
-namespace {
-
-/// The greatest centred part of the image `x` whose sides are as `height` to `width`.
-Value cropped_to_ratio(Builder& b, Value x, int64_t height, int64_t width) {
-  if (std::min(height, width) < 1) throw error("bad-model", "cannot resize to {}x{}", height, width);
-  const Shape sizes = {x.size(2) * height / width, x.size(1) * width / height};
-  for (const int64_t axis : {1, 2}) {
-    const int64_t kept = std::max<int64_t>(std::min(sizes[axis - 1], x.size(axis)), 1);
-    const int64_t start = (x.size(axis) - kept) / 2;
-    x = ops::slice(b, x, axis, start, start + kept);
-  }
-  return x;
-}
-
-}  // namespace
 
 Value where_unmasked(Builder& b, Value mask, Value x, double fill) {
   if (!mask) return x;
@@ -69,17 +54,24 @@ ops::WindowAxis window_axis(int64_t size, int64_t stride, int64_t dilation) {
   return {size, stride, dilation};
 }
 
+ops::WindowAxes window_axes(Call& call, const Shape& input, const Shape& size, const Shape& usual_strides) {
+  const auto each = [&](std::string_view name, const Shape& fallback) {
+    return call.option(name).is_null() ? fallback : call.option(name).integers(size.size());
+  };
+  const Shape strides = each("strides", usual_strides);
+  const Shape dilations = each("dilation_rate", Shape(size.size(), 1));
+  ops::WindowAxes window;
+  for (size_t axis = 0; axis < size.size(); ++axis) {
+    window.push_back(window_axis(size[axis], strides[axis], dilations[axis]));
+    if (pads_to_same_size(call)) window.back() = window.back().padded_same(input[axis + 1]);
+  }
+  return window;
+}
+
 int64_t group_count(Call& call, int64_t channels) {
   const int64_t groups = call.option("groups").integer_or(1);
   if (groups < 1 || channels % groups != 0) call.option("groups").expected("a divisor of the input's channels");
   return groups;
-}
-
-Value resize_image(Call& call, Value x, int64_t height, int64_t width, const std::string& method) {
-  if (method != "nearest" && method != "bilinear") throw call.unsupported(fmt::format("{} interpolation", method));
-  if (call.option("crop_to_aspect_ratio").flag_or(false)) x = cropped_to_ratio(call.b, x, height, width);
-  const auto kind = method == "nearest" ? ops::Resize::Kind::nearest : ops::Resize::Kind::bilinear;
-  return call.b.add(ops::Resize{.kind = kind, .height = height, .width = width, .half_pixel = true}, {x});
 }
 
 int64_t spatial_rank(const Call& call) {

@@ -5,6 +5,7 @@
 #include "ops/compose.h"
 #include "ops/composite/attention.h"
 #include "ops/composite/functions.h"
+#include "ops/spatial.h"
 
 namespace firn::keras {
 
@@ -35,10 +36,10 @@ bool is_channels_first(Call& call);
 bool pads_to_same_size(Call& call);
 /// Without padding. Throws unless all three are positive.
 ops::WindowAxis window_axis(int64_t size, int64_t stride, int64_t dilation);
+/// With the options "strides", "dilation_rate" and "padding", over an input whose channels are last.
+ops::WindowAxes window_axes(Call& call, const Shape& input, const Shape& size, const Shape& usual_strides);
 /// The option "groups" of a convolution that reads so many channels.
 int64_t group_count(Call& call, int64_t channels);
-/// tf.image.resize of [N, H, W, C], after any crop that the option "crop_to_aspect_ratio" asks for.
-Value resize_image(Call& call, Value x, int64_t height, int64_t width, const std::string& method);
 /// The number of spatial axes, from a class name such as "Conv2DTranspose".
 int64_t spatial_rank(const Call& call);
 

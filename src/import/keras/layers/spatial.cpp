@@ -83,7 +83,13 @@ Signals conv_layer(Call& call) {
 Value depthwise_filter(Call& call, const ImageView& view, const ops::Window& window) {
   call.ignore({"groups"});  // Keras 2 stores it, and does not use it
   const Value kernel = view.kernel(window, view.channels(), call.option("depth_multiplier").integer_or(1));
-  return ops::transpose(call.b, ops::reshape(call.b, kernel, {window.y.size, window.x.size, 1, -1}), {3, 0, 1, 2});
+  Type merged = kernel.type().with_shape({window.y.size, window.x.size, 1, kernel.size(2) * kernel.size(3)});
+  // A trained grid goes by the multiplier, so it repeats for each channel.
+  for (int64_t i = kernel.size(3); merged.quant.per_axis() && i < merged.shape[3]; ++i) {
+    merged.quant.scales.push_back(kernel.quant().scale(i % kernel.size(3)));
+    merged.quant.zero_points.push_back(kernel.quant().zero_point(i % kernel.size(3)));
+  }
+  return ops::transpose(call.b, call.b.constant(kernel.constant()->viewed_as(merged)), {3, 0, 1, 2});
 }
 
 Signals depthwise_layer(Call& call) {
@@ -102,28 +108,6 @@ Signals separable_layer(Call& call) {
   const int64_t filters = call.required("filters").integer();
   const Value pointwise = ops::transpose(call.b, view.kernel({}, spread.size(3), filters), {3, 0, 1, 2});
   return {view.activated(ops::conv(call.b, spread, pointwise, call.bias({filters}), {}))};
-}
-
-/// `extra` is the output padding, or negative if there is none.
-void pad_transposed(ops::WindowAxis& axis, int64_t input, bool same, int64_t extra) {
-  const int64_t full = (input - 1) * axis.stride + axis.extent();
-  int64_t output = input * axis.stride + (same ? 0 : std::max<int64_t>(axis.extent() - axis.stride, 0));
-  if (extra >= 0) output = full - (same ? axis.extent() / 2 * 2 : 0) + extra;
-  axis.pad_before = same ? std::max<int64_t>(full - output, 0) / 2 : 0;
-  axis.pad_after = full - output - axis.pad_before;
-}
-
-Signals conv_transpose_layer(Call& call) {
-  const ImageView view(call);
-  ops::Window window = view.window("kernel_size");
-  const bool is_same = pads_to_same_size(call);
-  if (call.option("groups").integer_or(1) != 1) throw call.unsupported("the option \"groups\"");
-  const Shape extra = view.pair(call.option("output_padding"), -1);
-  pad_transposed(window.y, view.image().size(1), is_same, extra[0]);
-  pad_transposed(window.x, view.image().size(2), is_same, extra[1]);
-  const int64_t filters = call.required("filters").integer();
-  const Value filter = ops::transpose(call.b, view.kernel(window, filters, view.channels()), {2, 0, 1, 3});
-  return {view.activated(ops::transpose_conv(call.b, view.image(), filter, call.bias({filters}), window))};
 }
 
 template <ops::Pool::Kind Kind>
@@ -149,20 +133,6 @@ Signals global_pooling_layer(Call& call) {
                    ops::reduce(b, ReduceKind::sum, counted, axes, keep))};
 }
 
-Signals upsampling_2d_layer(Call& call) {
-  const ImageView view(call);
-  const Shape factor = view.pair(call.required("size"), 1);
-  const Value x = view.image();
-  const std::string method = call.option("interpolation").text_or("nearest");
-  return {view.restored(resize_image(call, x, x.size(1) * factor[0], x.size(2) * factor[1], method))};
-}
-
-Signals upsampling_1d_layer(Call& call) {
-  const ImageView view(call);
-  const int64_t steps = view.image().size(2) * call.required("size").integer();
-  return {view.restored(resize_image(call, view.image(), 1, steps, "nearest"))};
-}
-
 }  // namespace
 
 std::span<const LayerKind> spatial_layers() {
@@ -170,13 +140,10 @@ std::span<const LayerKind> spatial_layers() {
       {"Conv1D Conv2D", conv_layer, Masking::own, kernels_and_bias<1>},
       {"DepthwiseConv1D DepthwiseConv2D", depthwise_layer, Masking::own, kernels_and_bias<1>},
       {"SeparableConv1D SeparableConv2D", separable_layer, Masking::own, kernels_and_bias<2>},
-      {"Conv1DTranspose Conv2DTranspose", conv_transpose_layer, Masking::own, kernels_and_bias<1>},
       {"MaxPooling1D MaxPooling2D", pooling_layer<ops::Pool::Kind::max>},
       {"AveragePooling1D AveragePooling2D", pooling_layer<ops::Pool::Kind::average>},
       {"GlobalMaxPooling1D GlobalMaxPooling2D GlobalMaxPooling3D", global_pooling_layer<ReduceKind::max>},
       {"GlobalAveragePooling1D GlobalAveragePooling2D GlobalAveragePooling3D", global_pooling_layer<ReduceKind::mean>},
-      {"UpSampling1D", upsampling_1d_layer},
-      {"UpSampling2D", upsampling_2d_layer},
   };
   return kinds;
 }

@@ -28,8 +28,11 @@ struct LayerKind {
 std::span<const LayerKind> activation_layers();
 std::span<const LayerKind> attention_layers();
 std::span<const LayerKind> core_layers();
+std::span<const LayerKind> image_layers();
 std::span<const LayerKind> merging_layers();
 std::span<const LayerKind> normalization_layers();
+std::span<const LayerKind> optimized_layers();
+std::span<const LayerKind> qkeras_layers();
 std::span<const LayerKind> recurrent_layers();
 std::span<const LayerKind> reshaping_layers();
 std::span<const LayerKind> spatial_layers();
@@ -37,6 +40,7 @@ std::span<const LayerKind> volume_layers();
 // These go by operation_name().
 std::span<const LayerKind> arithmetic_operations();
 std::span<const LayerKind> array_operations();
+std::span<const LayerKind> image_operations();
 
 /// The row for `layer`, or null.
 const LayerKind* find_kind(const Layer& layer);

@@ -1,8 +1,7 @@
-// Convolution and pooling in three dimensions, and adaptive pooling in any number.
+// Convolution and pooling in three dimensions; transposed convolution and adaptive pooling in any number.
 #include <algorithm>
 
 #include "import/keras/layers/shared.h"
-#include "ops/compose.h"
 
 namespace firn::keras {
 namespace {
@@ -15,31 +14,41 @@ Value with_channels_last(Call& call, Work layer) {
   return ops::move_axis(call.b, layer(ops::move_axis(call.b, x, 1, -1)), -1, 1);
 }
 
-/// Along the depth, and over a plane, of [N, D, H, W, C].
-std::pair<ops::WindowAxis, ops::Window> volume_window(Call& call, Value x, const Shape& size, const Shape& usual_step) {
-  const auto triple = [&](std::string_view name, const Shape& fallback) {
-    return call.option(name).is_null() ? fallback : call.option(name).integers(3);
-  };
-  const Shape strides = triple("strides", usual_step);
-  const Shape dilations = triple("dilation_rate", {1, 1, 1});
-  const bool is_same = pads_to_same_size(call);
-  const auto along = [&](int64_t axis) {
-    const ops::WindowAxis window = window_axis(size[axis], strides[axis], dilations[axis]);
-    return is_same ? window.padded_same(x.size(axis + 1)) : window;
-  };
-  return {along(0), {along(1), along(2)}};
-}
-
 Signals conv_3d_layer(Call& call) {
   call.ignore({"lora_rank", "lora_alpha"});
   const Value y = with_channels_last(call, [&](Value x) {
     const Shape size = call.required("kernel_size").integers(3);
     const int64_t filters = call.required("filters").integer();
     const int64_t groups = group_count(call, x.size(4));
-    const auto [depth, window] = volume_window(call, x, size, {1, 1, 1});
     const Value filter =
         ops::move_axis(call.b, call.weight({size[0], size[1], size[2], x.size(4) / groups, filters}), -1, 0);
-    return ops::conv_3d(call.b, x, filter, call.bias({filters}), depth, window, groups);
+    return ops::conv_nd(call.b, x, filter, call.bias({filters}), window_axes(call, x.shape(), size, {1, 1, 1}), groups);
+  });
+  return {activate(call, y)};
+}
+
+/// `extra` is the output padding, or negative if there is none.
+void pad_transposed(ops::WindowAxis& axis, int64_t input, bool same, int64_t extra) {
+  const int64_t full = (input - 1) * axis.stride + axis.extent();
+  int64_t output = input * axis.stride + (same ? 0 : std::max<int64_t>(axis.extent() - axis.stride, 0));
+  if (extra >= 0) output = full - (same ? axis.extent() / 2 * 2 : 0) + extra;
+  axis.pad_before = same ? std::max<int64_t>(full - output, 0) / 2 : 0;
+  axis.pad_after = full - output - axis.pad_before;
+}
+
+Signals conv_transpose_layer(Call& call) {
+  if (call.option("groups").integer_or(1) != 1) throw call.unsupported("the option \"groups\"");
+  const Value y = with_channels_last(call, [&](Value x) {
+    const int64_t rank = x.rank() - 2;
+    Shape shape = call.required("kernel_size").integers(rank);
+    ops::WindowAxes window = window_axes(call, x.shape(), shape, Shape(rank, 1));
+    const Config& given = call.option("output_padding");
+    const Shape extra = given.is_null() ? Shape(rank, -1) : given.integers(rank);
+    for (int64_t i = 0; i < rank; ++i) pad_transposed(window[i], x.size(i + 1), pads_to_same_size(call), extra[i]);
+    const int64_t filters = call.required("filters").integer();
+    shape.insert(shape.end(), {filters, x.size(-1)});
+    const Value filter = ops::move_axis(call.b, call.weight(shape), -2, 0);
+    return ops::transpose_conv_nd(call.b, x, filter, call.bias({filters}), window);
   });
   return {activate(call, y)};
 }
@@ -48,8 +57,7 @@ template <ops::Pool::Kind Kind>
 Signals pooling_3d_layer(Call& call) {
   return {with_channels_last(call, [&](Value x) {
     const Shape size = call.required("pool_size").integers(3);
-    const auto [depth, window] = volume_window(call, x, size, size);
-    return ops::pool_3d(call.b, Kind, x, depth, window);
+    return ops::pool_nd(call.b, Kind, x, window_axes(call, x.shape(), size, size));
   })};
 }
 
@@ -61,30 +69,13 @@ Signals upsampling_3d_layer(Call& call) {
   })};
 }
 
-/// Cell i of the result covers the input from i * size / cells, rounded down, to the next such place, rounded up.
-Value adaptive_pool_along(Builder& b, ReduceKind kind, Value x, int64_t axis, int64_t cells) {
-  const int64_t size = x.size(axis);
-  if (size % cells == 0) {
-    Shape shape = x.shape();
-    shape[axis] = size / cells;
-    shape.insert(shape.begin() + axis, cells);
-    return size == cells ? x : ops::reduce(b, kind, ops::reshape(b, x, shape), {axis + 1}, false);
-  }
-  Values parts;
-  for (int64_t i = 0; i < cells; ++i) {
-    const Value covered = ops::slice(b, x, axis, i * size / cells, ((i + 1) * size + cells - 1) / cells);
-    parts.push_back(ops::reduce(b, kind, covered, {axis}, true));
-  }
-  return ops::concat(b, parts, axis);
-}
-
 template <ReduceKind Kind>
 Signals adaptive_pooling_layer(Call& call) {
   return {with_channels_last(call, [&](Value x) {
     int64_t axis = 1;
     for (const int64_t cells : call.required("output_size").integers(x.rank() - 2)) {
       if (cells < 1 || cells > x.size(axis)) throw call.unsupported("a result that is larger than the input");
-      x = adaptive_pool_along(call.b, Kind, x, axis++, cells);
+      x = ops::adaptive_pool(call.b, Kind, x, axis++, cells);
     }
     return x;
   })};
@@ -95,6 +86,7 @@ Signals adaptive_pooling_layer(Call& call) {
 std::span<const LayerKind> volume_layers() {
   static constexpr LayerKind kinds[] = {
       {"Conv3D", conv_3d_layer, Masking::own, kernels_and_bias<1>},
+      {"Conv1DTranspose Conv2DTranspose Conv3DTranspose", conv_transpose_layer, Masking::own, kernels_and_bias<1>},
       {"MaxPooling3D", pooling_3d_layer<ops::Pool::Kind::max>},
       {"AveragePooling3D", pooling_3d_layer<ops::Pool::Kind::average>},
       {"UpSampling3D", upsampling_3d_layer},

@@ -8,32 +8,14 @@
 namespace firn::onnx_import {
 namespace {
 
-int64_t checked_index(int64_t index, int64_t size) {
-  if (index < -size || index >= size) throw invalid("the index {} is outside an axis of size {}", index, size);
-  return index < 0 ? index + size : index;
-}
-
-/// Negative indices count from the end. The IR's do not.
-Value from_start(Builder& b, Value indices, int64_t size) {
-  if (const Tensor* known = indices.constant()) {
-    Ints values = known->to_ints();
-    for (int64_t& index : values) index = checked_index(index, size);
-    return ops::int_constant(b, indices.shape(), values, indices.dtype());
-  }
-  if (is_found_index(indices)) return indices;
-  const Value minus_one_if_negative =
-      ops::binary(b, ops::Binary::Kind::max, ops::binary(b, ops::Binary::Kind::min, indices, 0.0), -1.0);
-  return ops::sub(b, indices, ops::mul(b, minus_one_if_negative, static_cast<double>(size)));
-}
-
 Value import_gather(Site& n) {
   const int64_t axis = n.axis(0);
-  return ops::gather(n.b, n[0], from_start(n.b, n[1], n[0].size(axis)), axis);
+  return ops::gather(n.b, n[0], ops::from_start(n.b, n[1], n[0].size(axis)), axis);
 }
 
 Value import_gather_elements(Site& n) {
   const int64_t axis = n.axis(0);
-  return ops::take_along_axis(n.b, n[0], from_start(n.b, n[1], n[0].size(axis)), axis);
+  return ops::take_along_axis(n.b, n[0], ops::from_start(n.b, n[1], n[0].size(axis)), axis);
 }
 
 /// How many axes of the data one index of GatherND or ScatterND addresses.
@@ -56,7 +38,8 @@ Value row_positions(Builder& b, Value data, Value indices, int64_t batch_axes) {
   Value rows = ops::int_constant(b, batches, batch_numbers, indices.dtype());
   for (int64_t i = 0; i < depth; ++i) {
     const int64_t size = data.size(batch_axes + i);
-    rows = ops::add(b, ops::mul(b, rows, static_cast<double>(size)), from_start(b, ops::take(b, indices, -1, i), size));
+    rows = ops::add(b, ops::mul(b, rows, static_cast<double>(size)),
+                    ops::from_start(b, ops::take(b, indices, -1, i), size));
   }
   return rows;
 }
@@ -175,7 +158,7 @@ Value scatter(Site& n, int64_t depth, Value positions) {
 Value constant_indices(Site& n) { return n.b.constant(n.constant(1, "the indices of a scatter")); }
 
 Value import_scatter_elements(Site& n) {
-  const Value indices = from_start(n.b, constant_indices(n), n[0].size(n.axis(0)));
+  const Value indices = ops::from_start(n.b, constant_indices(n), n[0].size(n.axis(0)));
   return scatter(n, n[0].rank(), ops::element_positions(n.b, n[0].shape(), indices, n.axis(0)));
 }
 
@@ -247,13 +230,6 @@ constexpr OperatorRow kIndexingRows[] = {
 };
 
 }  // namespace
-
-bool is_found_index(Value indices) {
-  while (indices.made_by<ops::Cast>() != nullptr || indices.made_by<ops::Reshape>() != nullptr) {
-    indices = indices.producer()->inputs.front();
-  }
-  return indices.made_by<ops::ArgReduce>() != nullptr;
-}
 
 OperatorRows indexing_operators() { return kIndexingRows; }
 

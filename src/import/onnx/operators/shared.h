@@ -39,8 +39,6 @@ Value over_softmax_axes(Site& n, Value x, int64_t opset, Value (*function)(Build
 /// defaults.
 Value activate(Builder& b, std::string_view name, Value x, std::optional<float> alpha, std::optional<float> beta);
 
-/// Whether these indices come from an ArgMax or ArgMin, which gives no negative ones.
-bool is_found_index(Value indices);
 /// x with the stored value `value` added at both ends of one axis.
 Value pad_axis(Builder& b, Value x, int64_t axis, int64_t before, int64_t after, float value);
 

@@ -49,7 +49,7 @@ Items import_feature_extractor(Site& n) {
   const Value indices = ops::reshape(n.b, n[1], {n[1].type().count()});
   if (n[0].rank() != 1) return {{ops::gather(n.b, n[0], indices, -1)}};
   const Value row =
-      is_found_index(indices) ? labels_at(n, n.items[0], indices).value : ops::gather(n.b, n[0], indices, 0);
+      ops::is_found_index(indices) ? labels_at(n, n.items[0], indices).value : ops::gather(n.b, n[0], indices, 0);
   return {{ops::unsqueeze(n.b, row, {0})}};
 }
 
