@@ -103,6 +103,7 @@ std::span<const Reader> readers() {
       {"h5", "model.h5", model_reader()},
       {"keras", "model.keras", model_reader()},
       {"keras_config", "config.json", model_reader(".")},
+      {"pt2", "model.pt2", model_reader()},
       {"compile", "model", compile_model},
       {"npy", "samples.npy", sample_reader({1, 2, 3})},
       {"npz", "samples.npz", sample_reader({1, 2, 3})},

@@ -4,6 +4,7 @@ firn_library(
   PRIVATE firn_custom
           firn_import_keras
           firn_import_onnx
+          firn_import_pytorch
           firn_import_tensorflow
           firn_import_tflite
           firn_passes)

@@ -13,9 +13,11 @@ namespace firn::pipeline {
 namespace {
 
 constexpr const char* kReadableFormats =
-    "firn reads ONNX, .tflite, TensorFlow (GraphDef, .meta, checkpoint, SavedModel) and Keras (.h5, .keras)";
+    "firn reads ONNX, .tflite, TensorFlow (GraphDef, .meta, checkpoint, SavedModel), Keras (.h5, .keras) and "
+    "PyTorch (.pt2)";
 constexpr const char* kExportFromTorch =
-    "export the model with torch.onnx.export(model, example_input, \"model.onnx\")";
+    "load the model in Python, and export it: program = torch.export.export(model.eval(), (example_input,)); "
+    "torch.export.save(program, \"model.pt2\")";
 constexpr size_t kSniffedBytes = 4096;
 
 bool mentions(std::string_view bytes, std::string_view part) { return bytes.find(part) != std::string_view::npos; }
@@ -57,7 +59,7 @@ void refuse_known_strangers(std::string_view bytes) {
   }
   if (bytes.size() > 2 && bytes[0] == '\x80' && bytes[1] >= 2 && bytes[1] <= 5) {
     throw not_a_model("a Python pickle, such as a PyTorch checkpoint or a scikit-learn model",
-                      "export the model to ONNX from the program that can load it");
+                      "export the model from the program that can load it: with torch.export, or to ONNX");
   }
 }
 
@@ -71,8 +73,15 @@ bool looks_like_hdf5(std::string_view bytes) {
 
 /// A zip archive stores its members' names as plain text.
 Format format_of_zip(std::string_view bytes) {
+  // An exported program holds pickles too, of its example inputs.
+  if (mentions(bytes, "/archive_format") || mentions(bytes, "serialized_exported_program.json")) return Format::pytorch;
+  if (mentions(bytes, "/constants.pkl")) {
+    throw not_a_model("a TorchScript archive, not an exported model",
+                      "load it with torch.jit.load, and run torch.onnx.export(model, (example_input,), \"model.onnx\", "
+                      "dynamo=False)");
+  }
   if (mentions(bytes, "/data.pkl")) {
-    throw not_a_model("a PyTorch checkpoint or TorchScript archive, not an exported model", kExportFromTorch);
+    throw not_a_model("a PyTorch checkpoint (torch.save), which holds no graph", kExportFromTorch);
   }
   if (mentions(bytes, "config.json") || mentions(bytes, "metadata.json")) return Format::keras;
   if (mentions(bytes, ".npy")) {
@@ -189,7 +198,7 @@ Format format_of_folder(const Path& folder) {
         name.ends_with(".index")) {
       return Format::tensorflow;
     }
-    for (const std::string_view suffix : {".onnx", ".tflite", ".pb", ".h5", ".keras"}) {
+    for (const std::string_view suffix : {".onnx", ".tflite", ".pb", ".h5", ".keras", ".pt2"}) {
       if (name.ends_with(suffix)) models.push_back((folder / name).string());
     }
   }
@@ -208,7 +217,7 @@ Format format_of_prefix(const Path& prefix) {
 }  // namespace
 
 std::string_view to_string(Format format) {
-  static constexpr std::string_view kNames[] = {"onnx", "tflite", "tensorflow", "keras"};
+  static constexpr std::string_view kNames[] = {"onnx", "tflite", "tensorflow", "keras", "pytorch"};
   return kNames[static_cast<size_t>(format)];
 }
 

@@ -7,7 +7,7 @@
 
 namespace firn::pipeline {
 
-enum class Format { onnx, tflite, tensorflow, keras };
+enum class Format { onnx, tflite, tensorflow, keras, pytorch };
 
 std::string_view to_string(Format format);
 

@@ -7,6 +7,7 @@
 #include "import/common/batch.h"
 #include "import/keras/import.h"
 #include "import/onnx/import.h"
+#include "import/pytorch/import.h"
 #include "import/tensorflow/import.h"
 #include "import/tflite/import.h"
 #include "pipeline/stage.h"
@@ -88,6 +89,8 @@ Graph import_graph(const Path& path, Format format, const ImportOptions& options
       return imported(import_tensorflow);
     case Format::keras:
       return imported(import_keras);
+    case Format::pytorch:
+      return imported(import_pytorch);
   }
   throw internal_error("a format has no importer");
 }

@@ -34,7 +34,9 @@ TEST_F(Refusals, FilesThatAreNoModelsAreDiagnosed) {
   const std::pair<std::string, std::string> cases[] = {
       {"", "empty"},
       {"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n", "git lfs pull"},
-      {"PK\x03\x04 archive/data.pkl", "torch.onnx.export"},
+      {"PK\x03\x04 archive/data.pkl", "torch.export.save(program, \"model.pt2\")"},
+      {"PK\x03\x04 archive/data.pkl archive/constants.pkl", "torch.jit.load"},
+      {"PK\x03\x04 model/archive_format", ".pt2 archive is damaged"},
       {"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46\xf9", "PyTorch"},
       {"\n<!DOCTYPE html>", "HTML"},
       {"{\"class_name\": \"Sequential\"}", "JSON"},

@@ -15,8 +15,8 @@ Options model_options(Request& request) {
   };
   return grouped(
       "Model options",
-      {stored("MODEL", "PATH", "ONNX, .tflite, GraphDef, .meta, checkpoint, SavedModel, .h5 or .keras", request.model,
-              Occurs::required),
+      {stored("MODEL", "PATH", "ONNX, .tflite, GraphDef, .meta, checkpoint, SavedModel, .h5, .keras or .pt2",
+              request.model, Occurs::required),
        name_list("--outputs", "The tensors to keep (default: those that the model declares)", load.importer.outputs),
        name_list("--inputs", "Cut the graph at these tensors", load.importer.inputs),
        {"--shape", "NAME=1x28x28", "Fix an input's shape (a symbolic batch is 1 without it)", add_shape,

@@ -1,0 +1,1 @@
+firn_tests(import_pytorch firn_import_pytorch firn_data)
