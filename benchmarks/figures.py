@@ -87,11 +87,29 @@ def channel_folding() -> Table:
     return table
 
 
+def on_risc_v() -> Table:
+    table = Table(["instructions", "RAM", "flash"], {})
+    for model in sorted(folder.name for folder in MODELS.iterdir()):
+        figures = bench(model, "--target", "rv32imac")
+        table.rows[model] = [Figure(figures[key]) for key in ("instructions", "ram_bytes", "flash_bytes")]
+    return table
+
+
+def on_the_wide_set(cpu: str, *options: str) -> Table:
+    return against_cmsis_nn(cpu, "--set", str(SHARED / "bench" / "wide"), *options)
+
+
 TABLES: dict[str, Callable[[], Table]] = {
-    "cortex-m4": partial(against_cmsis_nn, "cortex-m4", "--speed", "2.2", "--ram", "2.5", "--flash", "1.9"),
+    "cortex-m4": partial(against_cmsis_nn, "cortex-m4", "--speed", "3", "--ram", "3.6", "--flash", "2.25"),
     "cortex-m4-ram": partial(against_cmsis_nn, "cortex-m4", "--optimize", "ram", "--ram", "3.5", "--speed", "1.5"),
-    "cortex-m55": partial(against_cmsis_nn, "cortex-m55", "--speed", "1.8"),
-    "cortex-m0plus": partial(against_cmsis_nn, "cortex-m0plus", "--speed", "2"),
+    "cortex-m55": partial(against_cmsis_nn, "cortex-m55", "--speed", "3"),
+    "cortex-m0plus": partial(against_cmsis_nn, "cortex-m0plus", "--speed", "2.8"),
+    "wide-cortex-m4": partial(
+        on_the_wide_set, "cortex-m4", "--speed", "3.8", "--each", "2", "--ram", "3.2", "--flash", "1.7"
+    ),
+    "wide-cortex-m55": partial(on_the_wide_set, "cortex-m55", "--speed", "5", "--each", "2"),
+    "wide-cortex-m0plus": partial(on_the_wide_set, "cortex-m0plus", "--speed", "3.1", "--each", "1.2"),
+    "rv32imac": on_risc_v,
     "portable": portable,
     "folding": channel_folding,
 }
