@@ -1,7 +1,5 @@
 #include "emit/onnx/emit_onnx.h"
 
-#include <algorithm>
-
 #include "emit/onnx/channels_first.h"
 #include "emit/onnx/lower.h"
 #include "emit/onnx/qdq.h"
@@ -14,6 +12,7 @@
 namespace firn::onnx {
 namespace {
 
+constexpr int64_t kWrittenIrVersion = 8;
 // Shape inference reads small tensors, such as a Reshape's shape, and only from the model itself.
 constexpr size_t kLeastExternalBytes = 1024;
 constexpr size_t kExternalAlignment = 64;
@@ -149,14 +148,6 @@ class GraphWriter {
   std::vector<Port> outputs_;
 };
 
-bool has_int4_weights(const Graph& graph) {
-  return std::ranges::any_of(graph.nodes(), [](const Node* node) {
-    const Loop* loop = node->op.as<Loop>();
-    return (loop != nullptr && has_int4_weights(loop->body)) ||
-           std::ranges::any_of(node->inputs, [](Value input) { return input.quant().bits == 4; });
-  });
-}
-
 Graph with_plain_suppression(const Graph& graph) {
   return rewrite(graph, [](Rewriter& rewriter, const Node& node) -> std::optional<Values> {
     const auto* op = node.op.as<ops::DetectionPostProcess>();
@@ -166,7 +157,7 @@ Graph with_plain_suppression(const Graph& graph) {
 }
 
 void write_main_graph(const Graph& graph, ModelProto& model) {
-  ModelScope scope(model, has_int4_weights(graph));
+  ModelScope scope(model);
   GraphProto& proto = *model.mutable_graph();
   GraphWriter writer(graph, scope, proto);
   for (const Port& input : graph.inputs()) writer.add_input(scope.claim(input.name), input.value);
@@ -210,7 +201,9 @@ namespace firn {
 
 std::vector<OutputFile> emit_onnx(const Graph& graph, const Path& path, bool external_data) {
   onnx::ModelProto model;
+  model.set_ir_version(onnx::kWrittenIrVersion);
   model.set_producer_name("firn");
+  model.add_opset_import()->set_version(onnx::kWrittenOpset);
   model.mutable_graph()->set_name("main");
   const Graph plain = expand_composites(onnx::with_plain_suppression(onnx::with_float_operators(graph)));
   onnx::write_main_graph(onnx::with_channels_first(plain), model);

@@ -1,5 +1,5 @@
-// The IR's operators as ONNX nodes of the scope's opset. Each function returns the name of the result, which the last
-// node that it added gives, or "" for an operator that is not among its own.
+// The IR's operators as ONNX nodes of opset 17. Each function returns the name of the result, which the last node
+// that it added gives, or "" for an operator that is not among its own.
 #pragma once
 
 #include <functional>
@@ -7,6 +7,9 @@
 #include "emit/onnx/node_writer.h"
 
 namespace firn::onnx {
+
+/// Opset 21 would have int4, but with it ONNX Runtime's optimizer rejects an int8 tensor that is reshaped.
+inline constexpr int64_t kWrittenOpset = 17;
 
 /// `inputs` names the node's inputs, which hold `dtype`: wider than the node's own where runtimes lack that type.
 std::string lower_arithmetic(NodeWriter& out, const Node& node, const Names& inputs, DType dtype);

@@ -111,10 +111,6 @@ std::string write_binary(NodeWriter& out, const Node& node, const ops::Binary& o
   }
 }
 
-std::string add_reduction(NodeWriter& out, const char* type, const std::string& x, const Axes& axes) {
-  return out.opset() >= 18 ? out.add(type, {x, out.ints(axes)}) : out.add(type, {x}, {ints_attribute("axes", axes)});
-}
-
 std::string write_reduce(NodeWriter& out, const ops::Reduce& op, const std::string& x) {
   using enum ops::Reduce::Kind;
   if (op.axes.empty()) return out.add("Identity", {x});
@@ -123,11 +119,11 @@ std::string write_reduce(NodeWriter& out, const ops::Reduce& op, const std::stri
                      : op.kind == max ? "ReduceMax"
                      : op.kind == min ? "ReduceMin"
                                       : "ReduceProd";
-  return add_reduction(out, type, x, op.axes);
+  return out.add(type, {x}, {ints_attribute("axes", op.axes)});
 }
 
 std::string write_l2_normalize(NodeWriter& out, const std::string& x) {
-  const std::string norm = add_reduction(out, "ReduceL2", x, {-1});
+  const std::string norm = out.add("ReduceL2", {x}, {ints_attribute("axes", {-1})});
   return out.add("Div", {x, out.add("Max", {norm, out.scalar(1e-6)})});
 }
 

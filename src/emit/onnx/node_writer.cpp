@@ -55,11 +55,6 @@ AttributeProto texts_attribute(const std::string& name, const Names& values) {
   return attribute;
 }
 
-ModelScope::ModelScope(ModelProto& model, bool has_int4) : model_(model) {
-  model.set_ir_version(has_int4 ? 10 : 8);
-  model.add_opset_import()->set_version(has_int4 ? 21 : 17);
-}
-
 std::string ModelScope::use_classical_domain() {
   if (model_.opset_import_size() == 1) {
     OperatorSetIdProto& opset = *model_.add_opset_import();
@@ -83,9 +78,7 @@ std::string ModelScope::constant(const Tensor& tensor) {
     if (known->second.first == tensor) return known->second.second;
   }
   std::string name = claim("constant");
-  const bool is_int4 = tensor.dtype() == DType::i8 && tensor.quant().bits == 4;
-  *model_.mutable_graph()->add_initializer() =
-      is_int4 ? to_proto(name, tensor, TensorProto::INT4) : to_proto(name, tensor);
+  *model_.mutable_graph()->add_initializer() = to_proto(name, tensor);
   constants_.emplace(hash, std::pair(tensor, name));
   return name;
 }
@@ -134,11 +127,7 @@ std::string NodeWriter::constant(const Tensor& tensor) {
 std::string NodeWriter::convert(const std::string& type, const std::string& x, const Element& integers) {
   const Quant& quant = integers.quant;
   const Shape shape = quant.per_axis() ? Shape{std::ssize(quant.scales)} : Shape{};
-  // The zero points have the type of the data.
-  Quant width;
-  if (quant.bits != 0) width = {{1}, {0}, 0, quant.bits};
-  const Tensor zeros =
-      Tensor::from_ints({integers.dtype, shape, width}, {quant.zero_points.begin(), quant.zero_points.end()});
+  const Tensor zeros = Tensor::from_ints({integers.dtype, shape}, {quant.zero_points.begin(), quant.zero_points.end()});
   const Names inputs{x, scope_.constant(Tensor::from_floats(shape, quant.scales)), scope_.constant(zeros)};
   return quant.per_axis() ? add(type, inputs, {int_attribute("axis", quant.axis)}) : add(type, inputs);
 }

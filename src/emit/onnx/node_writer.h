@@ -23,16 +23,14 @@ AttributeProto texts_attribute(const std::string& name, const Names& values);
 /// What a model's graphs share: one name space, and the initializers, which all stand in the main graph.
 class ModelScope {
  public:
-  /// With 4-bit weights the opset is 21, the first that has them; else 17, which more runtimes read.
-  ModelScope(ModelProto& model, bool has_int4);
+  explicit ModelScope(ModelProto& model) : model_(model) {}
 
-  [[nodiscard]] int64_t opset() const { return model_.opset_import(0).version(); }
   /// Declares the domain of trees and support vector machines, and returns its name.
   std::string use_classical_domain();
 
   /// `wanted` if that is usable and free, else a name like it.
   std::string claim(std::string_view wanted);
-  /// The name of an initializer with this content. Values of four bits are written as int4.
+  /// The name of an initializer with this content.
   std::string constant(const Tensor& tensor);
 
  private:
@@ -45,8 +43,6 @@ class NodeWriter {
  public:
   NodeWriter(ModelScope& scope, GraphProto& graph) : scope_(scope), graph_(graph) {}
 
-  [[nodiscard]] int64_t opset() const { return scope_.opset(); }
-
   /// Adds a node with one result, and returns the name of that.
   std::string add(const std::string& type, const Names& inputs, const std::vector<AttributeProto>& attributes = {});
   Names add_many(const std::string& type, const Names& inputs, size_t results,
@@ -57,7 +53,7 @@ class NodeWriter {
   /// Adds a node whose results are yet to be named.
   NodeProto& add_node(const std::string& type, const Names& inputs, const std::vector<AttributeProto>& attributes);
 
-  /// Floats that lie on a grid of 8 or 4 bits are stored as integers, and dequantized.
+  /// Floats that lie on an 8-bit grid are stored as integers, and dequantized.
   std::string constant(const Tensor& tensor);
   std::string scalar(double value, DType dtype = DType::f32) { return constant(Tensor::filled({dtype, {}}, value)); }
   std::string ints(const std::vector<int64_t>& values);
