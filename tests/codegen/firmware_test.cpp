@@ -43,8 +43,10 @@ constexpr Setting kSettings[] = {
     {"cortex-m55", kGcc, "-std=c99 -O0 -fno-omit-frame-pointer"},
     {"cortex-m55", kGcc, "-xc++ -std=c++17 -O2 -flto -mfloat-abi=softfp"},
     {"cortex-m55", kGcc, "-std=c11 -Os -ffixed-r9 -mpure-code"},
-    {"cortex-m55", kGcc, "-std=c11 -O2 -mno-unaligned-access", "?"},
+    {"cortex-m55", kGcc, "-std=c11 -O2 -mno-unaligned-access"},
     {"cortex-m55", kClang, "-xc++ -std=c++20 -O3 -fno-omit-frame-pointer"},
+    {"cortex-m55", kGcc, "-std=c11 -O2 -mfloat-abi=soft", "__ARM_FEATURE_MVE"},
+    {"cortex-m85", kClang, "-std=c11 -O1 -ffixed-r9"},
 };
 
 void write_model(const TemporaryFolder& folder, codegen::Options options, const Arithmetic& arithmetic) {

@@ -203,6 +203,16 @@ TEST(Helium, HasRowsAndPoolsOfEachType) {
   }
 }
 
+// The factors are the only input whose place the result can take.
+TEST(Helium, ReadsARowsFactorBeforeItWritesTheRow) {
+  RandomLayers random(seed_for("helium"));
+  Builder& b = random.builder();
+  const Value x = random.input({9, 40});
+  random.keep(arithmetic_within(b, ops::Binary::Kind::mul, x, random.input({9, 1}), 10));
+  random.keep(x);
+  expect_all_in_helium(random);
+}
+
 TEST(Helium, SoftmaxToBytesAndHalfwords) {
   RandomLayers random(seed_for("helium"));
   for (const int64_t depth : {8, 17, 301}) {

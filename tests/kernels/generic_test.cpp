@@ -36,26 +36,31 @@ TEST(GenericKernelsOnCortexM, MatchTheEvaluator) {
   }
 }
 
-// These layers are too small for a vector kernel to be the cheapest, but it is the last offer.
+/// These layers are too small for a vector kernel to be the cheapest.
+codegen::Options in_vectors(codegen::Goal goal) {
+  const auto choose = [](const std::vector<codegen::Kernel>& offers) {
+    const auto is_helium = [](const codegen::Kernel& offer) { return offer.name.starts_with("helium "); };
+    return static_cast<size_t>(std::ranges::find_if(offers, is_helium) - offers.begin()) % offers.size();
+  };
+  return {.target = *codegen::find_target("cortex-m55"), .goal = goal, .choose = choose};
+}
+
 TEST(GenericKernelsOnCortexM, MatchTheEvaluatorInVectors) {
   for (const Numbers numbers : {kFloat, kInt8, kInt16}) {
     SCOPED_TRACE(to_string(numbers));
     RandomGraph random(numbers, chosen_seed() + 3);
     keep_every_operator(random);
-    const auto last = [](const std::vector<codegen::Kernel>& offers) { return offers.size() - 1; };
-    expect_generated_agrees(random, {.target = *codegen::find_target("cortex-m55"), .choose = last},
-                            "arm-none-eabi-gcc");
+    expect_generated_agrees(random, in_vectors(codegen::Goal::balanced), "arm-none-eabi-gcc");
   }
 }
 
 // Only in a chain does the planner overlap buffers and run kernels a few rows at a time.
-TEST_P(GenericKernels, MayOverlapAndTakeTurnsAsTheyDeclare) {
-  RandomGraph random(GetParam(), chosen_seed() + 2);
+void keep_chain(RandomGraph& random) {
   const std::vector<OperatorCase>& cases = operator_cases();
   Value x = random.input(Shape{1, 16, 7, 4});
   for (int links = 0; links < 40;) {
     const OperatorCase& test = cases[random.between(0, std::ssize(cases) - 1)];
-    if (!test.chains || (test.numbers & GetParam()) == 0) continue;
+    if (!test.chains || (test.numbers & random.numbers) == 0) continue;
     x = test.add(random, x);
     ++links;
     // Back to a size at which every link matters for the arena.
@@ -65,7 +70,21 @@ TEST_P(GenericKernels, MayOverlapAndTakeTurnsAsTheyDeclare) {
       x = ops::reshape(random.b, ops::slice(random.b, ops::reshape(random.b, x, {-1}), 0, 0, 480), {1, 16, 6, 5});
   }
   random.b.output("chain", x);
+}
+
+TEST_P(GenericKernels, MayOverlapAndTakeTurnsAsTheyDeclare) {
+  RandomGraph random(GetParam(), chosen_seed() + 2);
+  keep_chain(random);
   expect_generated_agrees(random, {.goal = codegen::Goal::ram});
+}
+
+TEST(GenericKernelsOnCortexM, MayOverlapAndTakeTurnsInVectors) {
+  for (const Numbers numbers : {kInt8, kInt16}) {
+    SCOPED_TRACE(to_string(numbers));
+    RandomGraph random(numbers, chosen_seed() + 4);
+    keep_chain(random);
+    expect_generated_agrees(random, in_vectors(codegen::Goal::ram), "arm-none-eabi-gcc");
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Types, GenericKernels, ::testing::Values(kFloat, kInt8, kInt16, kPlain),

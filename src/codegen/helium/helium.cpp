@@ -1,12 +1,9 @@
 #include "codegen/helium/helium.h"
 
-#include <fmt/format.h>
-
 #include "codegen/dsp/dsp.h"
 #include "codegen/mps_boards.h"
 
 namespace firn::codegen::helium {
-
 namespace {
 
 /// The DSP instructions serve where Helium has no kernel, or one for small groups of channels.
@@ -24,10 +21,10 @@ std::vector<Kernel> best_products(const Product& layer, const Context& context) 
 }  // namespace
 
 const Family& family() {
-  static const std::string needs = fmt::format("defined(__ARM_FEATURE_MVE) && {}", dsp::family().needs);
+  // Each function asks for Helium itself, so that a file built without it falls back on plain C.
   static const Family family{.generators = {best_products},
                              .selectors = {select_rows, select_pool, select_mean, select_softmax, select_table},
-                             .needs = needs,
+                             .needs = dsp::family().needs,
                              .header = dsp::family().header};
   return family;
 }

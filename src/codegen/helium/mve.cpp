@@ -8,6 +8,8 @@
 namespace firn::codegen::helium {
 namespace {
 
+constexpr std::string_view kNeedsFloatVectors = "defined(__ARM_FEATURE_MVE) && (__ARM_FEATURE_MVE & 2)";
+
 /// An instruction keeps its unit for two cycles, but the next may start after one if it needs another.
 enum class VectorUnit : uint8_t { none, memory, multiplier, integer };
 
@@ -39,7 +41,9 @@ std::string sized(std::string_view mnemonic, int64_t lane_bytes) {
   return fmt::format("{}{}", mnemonic, 8 * lane_bytes);
 }
 
-Mve::Mve(std::string name, const Context& context) : Thumb2("helium_" + std::move(name), context, {vector_bank()}) {}
+Mve::Mve(std::string name, const Context& context) : Thumb2("helium_" + std::move(name), context, {vector_bank()}) {
+  code().needs = "defined(__ARM_FEATURE_MVE)";
+}
 
 AsmOperand Mve::stack_argument(std::string declaration) {
   code().parameters.push_back(std::move(declaration));
@@ -111,7 +115,7 @@ void Mve::for_lanes(const Reg& count, Access access, double rounds, const std::f
 Assembler::Price Mve::price(std::string_view mnemonic, const AsmOperands& operands) {
   if (starts_with_any(mnemonic, {"le", "dls", "lctp"})) return {};
   if (!mnemonic.starts_with('v')) return Thumb2::price(mnemonic, operands);
-  if (mnemonic.find(".f32") != std::string_view::npos) code().needs = "(__ARM_FEATURE_MVE & 2)";
+  if (mnemonic.find(".f32") != std::string_view::npos) code().needs = kNeedsFloatVectors;
   if (starts_with_any(mnemonic, {"vmladav", "vaddv"}) && operands[0].registers[0] % 2 != 0) {
     throw internal_error("a kernel gives {} the odd register {}", mnemonic, operands[0].text);
   }

@@ -11,6 +11,7 @@ namespace firn::codegen::helium {
 
 inline constexpr int64_t kVectorBytes = 16;
 inline constexpr int kLoopRegister = 14;
+inline constexpr int64_t kLongestLoop = 4090;  // in bytes, of one that counts in that register
 
 /// How a vector lies in memory: each lane of `lane_bytes` is a signed element of `element_bytes` there.
 struct Access {

@@ -37,7 +37,7 @@ class VectorRows {
       a_.loop(static_cast<double>(work_.layout.count()) / static_cast<double>(length_), "bgt", [&] { write_row(); });
     }
     const std::optional<Code> code = a_.finish();
-    if (!code || declined_) return std::nullopt;
+    if (!code || declined_ || code->bytes > kLongestLoop) return std::nullopt;
     Kernel kernel =
         work_.kernel(std::max<int64_t>(length_, 1),
                      [code = *code, words = math_.constants.words(), tables = math_.constants.tables()](
@@ -265,6 +265,12 @@ class VectorRows {
   }
 
   void write_row() {
+    // The results may lie on these.
+    for (const Port& input : body_.inputs()) {
+      if (place(input.value).kind != Place::Kind::row) continue;
+      const AsmOperand kept = a_.saved(scalar(input.value));
+      row_values_.emplace(input.value.id(), kept);
+    }
     for (const Node* node : body_.nodes()) {
       const Value value = node->output();
       if (node->op.as<ops::Reduce>() != nullptr) {

@@ -19,7 +19,10 @@ FIRN_KERNEL void FIRN_SELF(const firn_sweep* sweep, const void* input, uint32_t 
   const int32_t padding = sweep->padding;
   for (volatile int32_t* word = (int32_t*)(void*)outside + sweep->padding_words; word != (void*)outside; word -= 4) {
     FIRN_FORGET(word);
-    word[-1] = padding, word[-2] = padding, word[-3] = padding, word[-4] = padding;
+    word[-1] = padding;
+    word[-2] = padding;
+    word[-3] = padding;
+    word[-4] = padding;
   }
   for (int32_t y = first; y < end; ++y) {
     int32_t longest_run = INT32_MAX;
