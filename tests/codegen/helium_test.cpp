@@ -223,13 +223,24 @@ TEST(Helium, SoftmaxToBytesAndHalfwords) {
   expect_all_in_helium(random);
 }
 
+TEST(Helium, SoftmaxOfFloats) {
+  RandomLayers random(seed_for("helium"), kHeliumFloat);
+  for (const int64_t depth : {1, 10, 32}) random.keep(random.builder().add(ops::Softmax{}, {random.input({3, depth})}));
+  expect_all_in_helium(random, {.reserve_r9 = true});
+}
+
 TEST(Helium, SquashesFloatsOfAnySize) {
   RandomLayers random(seed_for("helium"), kHeliumFloat);
   const std::vector<float> values = {0, 1e-20F, -1e-4F, 0.3F, -0.35F, 2, -9, 17, -44, 88, -200, 3e38F, -INFINITY};
   const Value x = random.input({std::ssize(values)});
-  for (const auto kind : {ops::Unary::Kind::sigmoid, ops::Unary::Kind::tanh}) {
-    random.keep(ops::unary(random.builder(), kind, x));
-  }
+  Builder& b = random.builder();
+  random.keep(ops::unary(b, ops::Unary::Kind::sigmoid, x));
+  random.keep(ops::unary(b, ops::Unary::Kind::tanh, x));
+  random.keep(b.add(ops::Softmax{0.7F}, {x}));
+  random.keep(ops::unary(b, ops::Unary::Kind::gelu_tanh, ops::clamp(b, x, -20, 20)));
+  // Each on its own, since errors are measured against the largest result.
+  for (const float most : {0.0F, 20.0F, 88.5F})
+    random.keep(ops::unary(b, ops::Unary::Kind::exp, ops::clamp(b, x, -INFINITY, most)));
   expect_all_in_helium(random, {.samples = {{Tensor::from_floats(x.shape(), values)}}});
 }
 

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <numbers>
 
 #include "codegen/helium/epilogue.h"
@@ -9,24 +10,16 @@
 namespace firn::codegen::helium {
 namespace {
 
-/// e^x = power + power * rest
+/// e^x = power + power * rest, or the same with the power's exponent in its place.
 struct Exponential {
   Reg power;
   Reg rest;
 };
 
-/// Of -factor * |x|, where the factor is a power of two.
-Exponential decay(LaneMath& math, const Reg& x, float factor) {
-  constexpr float kLargest = 87;              // so that the power is a normal number
+/// It changes `r`, and gives the exponent.
+Exponential split_exponential(LaneMath& math, const Reg& r) {
   constexpr float kShortLog2 = 0.693359375F;  // its products are exact
   Mve& a = math.a;
-  Reg r = math.apply("vabs.f32", x);
-  {
-    const Reg largest = math.constants.real(kLargest / factor);
-    a("vpt.f32", keyword("gt"), r, largest);
-    a("vdupt.32", r, largest);
-  }
-  a("vmul.f32", r, r, math.constants.real(-factor));
   // r = n log(2) + what is left
   Reg n = math.apply("vmul.f32", r, {math.constants.real(std::numbers::log2e_v<float>)});
   a("vcvtn.s32.f32", n, n);
@@ -37,9 +30,42 @@ Exponential decay(LaneMath& math, const Reg& x, float factor) {
   for (const float factorial : {120.0F, 24.0F, 6.0F, 2.0F, 1.0F})
     a("vfmas.f32", rest, r, math.constants.real(1 / factorial));
   a("vmul.f32", rest, rest, r);
-  a("vshl.i32", n, n, 23);
-  a("vadd.i32", n, n, math.constants.real(1));
   return {n, rest};
+}
+
+void to_power_of_two(LaneMath& math, const Reg& exponent) {
+  math.a("vshl.i32", exponent, exponent, 23);
+  math.a("vadd.i32", exponent, exponent, math.constants.real(1));
+}
+
+/// Of -factor * |x|.
+Exponential decay(LaneMath& math, const Reg& x, float factor) {
+  constexpr float kLargest = 87;  // so that the power is a normal number
+  const Reg r = math.apply("vabs.f32", x);
+  {
+    const Reg largest = math.constants.real(kLargest / factor);
+    math.a("vpt.f32", keyword("gt"), r, largest);
+    math.a("vdupt.32", r, largest);
+  }
+  math.a("vmul.f32", r, r, math.constants.real(-factor));
+  Exponential parts = split_exponential(math, r);
+  to_power_of_two(math, parts.power);
+  return parts;
+}
+
+Reg exp_lanes(LaneMath& math, Reg x) {
+  x = math.owned(std::move(x));
+  clamp_floats(math.a, {x}, {-104.0F, 89.0F});
+  auto [exponent, result] = split_exponential(math, x);
+  math.a("vadd.f32", result, result, math.constants.real(1));
+  // In two halves, the power reaches zero and infinity.
+  math.a("vshr.s32", x, exponent, 1);
+  math.a("vsub.i32", exponent, exponent, x);
+  for (const Reg& half : {x, exponent}) {
+    to_power_of_two(math, half);
+    math.a("vmul.f32", result, result, half);
+  }
+  return result;
 }
 
 /// 1 / (x + addend), where that sum is from 1 to 2, by Newton's method: Helium cannot divide.
@@ -57,9 +83,7 @@ Reg inverse_of_sum(LaneMath& math, const Reg& x, float addend) {
 }
 
 Reg sigmoid_lanes(LaneMath& math, const Reg& x) {
-  auto [e, rest] = decay(math, x, 1);
-  math.a("vfma.f32", e, e, rest);
-  rest = {};
+  const Reg e = decay_lanes(math, x, 1);
   Reg result = inverse_of_sum(math, e, 1);
   math.a("vpt.f32", keyword("lt"), x, keyword("zr"));
   math.a("vmult.f32", result, result, e);
@@ -76,6 +100,16 @@ Reg tanh_lanes(LaneMath& math, const Reg& x) {
   math.a("vpt.f32", keyword("gt"), x, keyword("zr"));
   math.a("vnegt.f32", result, result);
   return result;
+}
+
+/// The form with tanh, which is x * sigmoid(sqrt(8 / pi) * (x + 0.044715 x^3)).
+Reg gelu_lanes(LaneMath& math, Reg x) {
+  const float slope = std::sqrt(8 / std::numbers::pi_v<float>);
+  Reg gate = math.apply("vmul.f32", x, {math.constants.real(0.044715F * slope)});
+  math.a("vfmas.f32", gate, x, math.constants.real(slope));
+  math.a("vmul.f32", gate, gate, x);
+  gate = sigmoid_lanes(math, gate);
+  return math.combine("vmul.f32", std::move(gate), std::move(x));
 }
 
 /// Lane by lane, in the scalar unit, whose registers are the same.
@@ -136,6 +170,8 @@ Reg float_unary_lanes(LaneMath& math, const ops::Unary& op, Reg x, const Context
   }
   if (context.rounds_floats) return {};
   if (op.kind == sigmoid || op.kind == tanh) return (op.kind == tanh ? tanh_lanes : sigmoid_lanes)(math, x);
+  if (op.kind == exp) return exp_lanes(math, std::move(x));
+  if (op.kind == gelu_tanh) return gelu_lanes(math, std::move(x));
   if (op.kind != hard_swish) return {};
   Reg gate = math.broadcast(math.constants.real(1.0F / 6));
   math.a("vfmas.f32", gate, x, math.constants.real(0.5F));
@@ -143,6 +179,12 @@ Reg float_unary_lanes(LaneMath& math, const ops::Unary& op, Reg x, const Context
 }
 
 }  // namespace
+
+Reg decay_lanes(LaneMath& math, const Reg& x, float factor) {
+  auto [power, rest] = decay(math, x, factor);
+  math.a("vfma.f32", power, power, rest);
+  return power;
+}
 
 std::optional<Vector> float_lanes(LaneMath& math, const Node& node, std::vector<Vector> operands,
                                   const Context& context) {

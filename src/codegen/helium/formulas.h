@@ -13,6 +13,9 @@ std::optional<Vector> quantized_lanes(LaneMath& math, const Node& node, std::vec
 std::optional<Vector> float_lanes(LaneMath& math, const Node& node, std::vector<Vector> operands,
                                   const Context& context);
 
+/// e^(-factor * |x|), or some 1e-38 if that is more.
+Reg decay_lanes(LaneMath& math, const Reg& x, float factor);
+
 /// The result of an ops::Reduce, from the total, greatest or least of the stored values.
 Vector reduced_lanes(LaneMath& math, const Node& node, Reg total);
 

@@ -22,10 +22,11 @@ std::vector<Kernel> best_products(const Product& layer, const Context& context) 
 
 const Family& family() {
   // Each function asks for Helium itself, so that a file built without it falls back on plain C.
-  static const Family family{.generators = {best_products},
-                             .selectors = {select_rows, select_pool, select_mean, select_softmax, select_table},
-                             .needs = dsp::family().needs,
-                             .header = dsp::family().header};
+  static const Family family{
+      .generators = {best_products},
+      .selectors = {select_rows, select_pool, select_mean, select_softmax, select_float_softmax, select_table},
+      .needs = dsp::family().needs,
+      .header = dsp::family().header};
   return family;
 }
 

@@ -8,6 +8,7 @@ namespace firn::codegen::helium {
 std::vector<Kernel> product_kernels(const Product& layer, const Context& context);
 std::vector<Kernel> depthwise_kernels(const Product& layer, const Context& context);
 std::optional<Kernel> select_rows(const Node& node, const Context& context);
+std::optional<Kernel> select_float_softmax(const Node& node, const Context& context);
 std::optional<Kernel> select_softmax(const Node& node, const Context& context);
 std::optional<Kernel> select_pool(const Node& node, const Context& context);
 std::optional<Kernel> select_mean(const Node& node, const Context& context);

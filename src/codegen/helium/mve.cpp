@@ -83,6 +83,12 @@ void Mve::fill(const Reg& to, int64_t lane_bytes, int32_t value) {
   (*this)(sized("vdup.", lane_bytes), to, scalar);
 }
 
+AsmOperand Mve::add_float_lanes(const Reg& vector) {
+  AsmOperand sum = float_lane(vector, 0);
+  for (const int lane : {1, 2, 3}) (*this)("vadd.f32", sum, sum, float_lane(vector, lane));
+  return sum;
+}
+
 void Mve::move_to_lanes(const Reg& to, std::span<const Reg> sums) {
   const auto lane = [&](int index) { return keyword(fmt::format("{}[{}]", to->name, index)); };
   for (const int low : {0, 1}) (*this)("vmov", lane(low + 2), lane(low), sums[low], sums[low + 2]);

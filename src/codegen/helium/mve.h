@@ -54,6 +54,8 @@ class Mve : public Thumb2 {
   void mask(Access access, const Reg& count) { (*this)(sized("vctp.", access.lane_bytes), count); }
   /// Copies `value` to every lane, through a free register unless an immediate can hold it.
   void fill(const Reg& to, int64_t lane_bytes, int32_t value);
+  /// Adds the other lanes to the first, and returns that.
+  AsmOperand add_float_lanes(const Reg& vector);
   /// From sums[0] to sums[3].
   void move_to_lanes(const Reg& to, std::span<const Reg> sums);
 

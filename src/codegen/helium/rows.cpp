@@ -234,8 +234,7 @@ class VectorRows {
       is_float ? a_("vadd.f32", total, total, x) : a_("vaddva.s32", total, x);
     });
     if (adds && is_float) {
-      for (const int lane : {1, 2, 3})
-        a_("vadd.f32", float_lane(total, 0), float_lane(total, 0), float_lane(total, lane));
+      a_.add_float_lanes(total);
     } else {
       total = math_.broadcast(total);
     }
