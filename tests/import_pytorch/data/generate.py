@@ -45,7 +45,7 @@ def arithmetic():
         return [
             *(f(x) for f in [torch.neg, torch.sign, torch.floor, torch.ceil, torch.round, torch.trunc, torch.frac,
                              torch.square, torch.exp, torch.exp2, torch.expm1, torch.sin, torch.cos, torch.atan,
-                             torch.sinh, torch.cosh, torch.asinh, torch.erf, torch.sigmoid]),
+                             torch.sinh, torch.cosh, torch.asinh, torch.erf, torch.erfc, torch.sigmoid]),
             *(f(unit) for f in [torch.tan, torch.asin, torch.acos, torch.atanh, torch.log1p]),
             *(f(positive) for f in [torch.sqrt, torch.rsqrt, torch.reciprocal, torch.log, torch.log2, torch.log10]),
             *(f(x, y) for f in [torch.atan2, torch.hypot, torch.maximum, torch.min, torch.fmod, torch.remainder]),

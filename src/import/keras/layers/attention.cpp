@@ -65,11 +65,12 @@ class AttentionAxes {
     Axes attended;
     for (int64_t axis = 1; given.is_null() && axis < query.rank() - 1; ++axis) attended.push_back(axis);
     for (const int64_t axis : given.is_null() ? Axes{} : given.integers()) {
-      attended.push_back(normalize_axis(axis, query.rank()));
+      // Newer versions save no negative axis. Older ones count from the end of the projection, which also has heads.
+      attended.push_back(normalize_axis(axis, query.rank() + 1));
     }
-    const Axes sorted = sorted_axes(attended, query.rank());
-    if (sorted.empty() || sorted.front() == 0 || sorted.back() == query.rank() - 1) {
-      throw call.unsupported("attention along the batch or the features");
+    const Axes sorted = sorted_axes(attended, query.rank() + 1);
+    if (sorted.empty() || sorted.front() == 0 || sorted.back() >= query.rank() - 1) {
+      throw call.unsupported("attention along the batch, the heads or the features");
     }
     for (int64_t axis = 0; axis < query.rank() - 1; ++axis) {
       if (std::ranges::binary_search(sorted, axis)) continue;
