@@ -24,9 +24,9 @@ enum class Reason : uint8_t {
   flash,
   float_io,
   neighbours,
+  no_integer_form,
   // Only in reports:
   sensitive,
-  no_integer_form,
   trained,
 };
 

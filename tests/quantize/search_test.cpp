@@ -170,6 +170,13 @@ TEST_F(SearchTest, AClassNumberIsJudgedByItsScores) {
   EXPECT_EQ(dense_types(integer)[0], DType::i8);
 }
 
+TEST_F(SearchTest, AnInputThatIsOnlyReadAsFloatIsNotRounded) {
+  const Graph graph = finish(ops::reduce(b, ops::Reduce::Kind::product, input({4, 2}), {1}, false));
+  EXPECT_EQ(searched(graph).graph.inputs()[0].value.dtype(), DType::f32);
+  options.io = Precision::int8;
+  EXPECT_EQ(searched(graph).graph.inputs()[0].value.dtype(), DType::i8);
+}
+
 TEST_F(SearchTest, TheDevicesCostsDecideBetweenInt16AndFloat) {
   const Graph graph = finish(ops::add(b, dense(input({4, 8}), 2), 100.0));
   for (const DType dear : {DType::f32, DType::i16}) {

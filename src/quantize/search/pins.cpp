@@ -72,6 +72,16 @@ void add_float_edges(const Calibration& calibration, Precisions& precisions) {
   }
 }
 
+/// Whether `input` would be rounded only to become float again, in a model with no layer to gain from it: a forest.
+bool is_only_read_as_float(const Graph& graph, Value input) {
+  const auto needs_float = [](const Node* reader) {
+    const Traits traits = reader->op.traits();
+    return traits.grid == Grid::none && traits.reach != Reach::element && traits.reach != Reach::broadcast;
+  };
+  return !graph.readers(input).empty() && std::ranges::all_of(graph.readers(input), needs_float) &&
+         !has_float_layers(graph);
+}
+
 }  // namespace
 
 void check_pins(const Graph& graph, const Options& options) {
@@ -94,7 +104,12 @@ Precisions requested_precisions(const Calibration& calibration) {
   const Options& options = calibration.options();
   const std::vector<Place>& places = calibration.places();
   Precisions precisions(places.size());
+  const bool is_free = !options.io && !options.activations && options.min_sqnr_db != 0;
   for (size_t i = 0; i < places.size(); ++i) {
+    if (is_free && places[i].kind == Place::Kind::input &&
+        is_only_read_as_float(calibration.graph(), places[i].value)) {
+      precisions[i] = {Precision::float32, Reason::no_integer_form};
+    }
     if (options.activations == Precision::int16) precisions[i] = {Precision::int16, Reason::pinned};
     if (options.weights == Precision::int4 && can_be_int4(places[i])) precisions[i] = {Precision::int4, Reason::pinned};
     if (places[i].layer() != nullptr || !options.io) continue;
