@@ -116,6 +116,7 @@ Format format_of_text(std::string_view text) {
     throw not_a_model("an HTML or XML page, not a model", "if it is a download, fetch the raw file behind the page");
   }
   if (word.starts_with('{')) {
+    if (mentions(text, "\"class_name\"") && mentions(text, "\"keras_version\"")) return Format::keras;
     throw not_a_model("a JSON file, which holds no weights", "save the whole model, as with model.save(\"m.keras\")");
   }
   throw not_a_model("a text file, not a model", kReadableFormats);

@@ -68,9 +68,10 @@ ImportOptions import_options(const Path& path, const LoadOptions& options, Obser
 }
 
 Graph import_graph(const Path& path, Format format, const ImportOptions& options, Observer& observer) {
-  if (format != Format::tensorflow && (options.checkpoint || options.signature)) {
+  const bool has_stray_checkpoint = options.checkpoint && format != Format::keras;
+  if (format != Format::tensorflow && (has_stray_checkpoint || options.signature)) {
     throw error("bad-option", "{} is for TensorFlow graphs, but this model's format is {}",
-                options.checkpoint ? "--checkpoint" : "--signature", to_string(format))
+                has_stray_checkpoint ? "--checkpoint" : "--signature", to_string(format))
         .help("drop the option");
   }
   observer.stage(fmt::format("reading the {} model", to_string(format)));

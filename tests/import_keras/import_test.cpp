@@ -8,6 +8,7 @@
 
 #include "data/npy.h"
 #include "import/common/zip_archive.h"
+#include "import/keras/hdf5_file.h"
 #include "ir/interpreter.h"
 #include "ops/resize.h"
 #include "support/messages.h"
@@ -188,6 +189,31 @@ TEST(KerasRefusals, ExplainsAFileOfWeightsAlone) {
   const Fixture fixture("keras3_stateful");
   EXPECT_THAT(refusal(fixture.edited({}) / "model.weights.h5"),
               AllOf(HasSubstr("weights only"), HasSubstr("model.weights.h5")));
+}
+
+TEST(KerasFiles, LayersAndWeightsMayBeTwoFiles) {
+  const Fixture fixture("keras2_nested");
+  const keras::Hdf5File whole = keras::read_hdf5(read_file(fixture.path("model.h5")));
+  const Path json = fixture.written(
+      "net.json", R"({"keras_version": "2.22.0", )" + whole.attributes.at("@model_config").front().substr(1));
+  EXPECT_THAT(refusal(json), HasSubstr("--checkpoint"));
+
+  // save_weights() puts the layers' groups at the root.
+  const Path weights = fixture.path("net_weights.h5");
+  const hid_t from = H5Fopen(fixture.path("model.h5").c_str(), H5F_ACC_RDONLY, H5P_DEFAULT);
+  const hid_t to = H5Fcreate(weights.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT);
+  for (const std::string& name : whole.attributes.at("model_weights@layer_names"))
+    H5Ocopy(from, ("model_weights/" + name).c_str(), to, name.c_str(), H5P_DEFAULT, H5P_DEFAULT);
+  H5Fclose(to);
+  H5Fclose(from);
+
+  const std::vector<float> expected = fixture.arrays("output").at(0).to_floats();
+  for (const Graph& graph :
+       {imported(json), imported(weights), imported(json, {.checkpoint = fixture.path("model.h5")})}) {
+    EXPECT_THAT(evaluate(graph, fixture.arrays("input")).at(0).to_floats(),
+                testing::Pointwise(testing::FloatNear(2e-5), expected));
+  }
+  EXPECT_THAT(refusal(fixture.path("model.h5"), {.checkpoint = weights}), HasSubstr("drop the option"));
 }
 
 TEST(KerasOptions, CutsAtLayersAndSuggestsNames) {

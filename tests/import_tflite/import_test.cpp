@@ -155,6 +155,20 @@ TEST(TfliteOptions, CutAndResizeTheGraph) {
   EXPECT_THAT(messages(write_model(small_model()), {.outputs = {"hiden"}}), HasSubstr("hidden"));
 }
 
+TEST(TfliteOperators, ReverseSequencesOfComputedLengths) {
+  const Model model{
+      .subgraphs = {{.tensors = {{.name = "x", .shape = {3, 2}},
+                                 {.name = "lengths", .type = TensorType::int32, .shape = {2}},
+                                 {.name = "y", .shape = {3, 2}}},
+                     .inputs = {0, 1},
+                     .outputs = {2},
+                     .operators = {{Builtin::REVERSE_SEQUENCE, {0, 1}, {2}, {.axis = 0, .batch_axes = 1}}}}}};
+  const std::vector inputs = {Tensor::from_floats({3, 2}, {1, 10, 2, 20, 3, 30}),
+                              Tensor::from_ints({DType::i32, {2}}, {2, 3})};
+  EXPECT_THAT(evaluate(imported(read_model(write_model(model))), inputs)[0].to_floats(),
+              ::testing::ElementsAre(2, 30, 1, 20, 3, 10));
+}
+
 TEST(TfliteWeights, HybridOnesBecomeFloatAndCheckWarnsOfThem) {
   Model model = small_model();
   model.buffers[1] = "\xE3";  // 3 and -2, in four bits each

@@ -68,6 +68,7 @@ std::vector<OptionsLayout> make_layouts() {
       {{LEAKY_RELU}, T::leaky_relu, {&O::alpha}},
       {{MIRROR_PAD}, T::mirror_pad, {ByteField{&O::symmetric}}},
       {{SPLIT_V}, T::split_v, {&O::parts}},
+      {{REVERSE_SEQUENCE}, T::reverse_sequence, {&O::axis, &O::batch_axes}},
       {{IF}, T::branch, {&O::subgraph, &O::second_subgraph}},
       {{WHILE}, T::loop, {&O::subgraph, &O::second_subgraph}},
       {{DEPTH_TO_SPACE}, T::depth_to_space, {&O::block_size}},

@@ -54,6 +54,7 @@ enum class OptionsTable : uint8_t {
   leaky_relu = 75,
   mirror_pad = 77,
   split_v = 79,
+  reverse_sequence = 87,
   branch = 92,
   loop = 93,
   depth_to_space = 94,

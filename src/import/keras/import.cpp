@@ -124,7 +124,7 @@ Graph import_keras(const Path& path, const ImportOptions& options, Diagnostics& 
   Diagnostics found;
   std::optional<Graph> graph;
   try {
-    const keras::SavedFile file = keras::open_saved_file(path);
+    const keras::SavedFile file = keras::open_saved_file(path, options);
     keras::Layer model = keras::parse_model(file.model, file.version.is_keras3());
     keras::attach_weights(model, file);
     graph = keras::ModelImport(model, file.version, path.string(), options, found).run();

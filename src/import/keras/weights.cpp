@@ -202,7 +202,7 @@ std::vector<size_t> list_positions(const std::vector<WeightSlot>& slots, bool sh
 }
 
 void attach_h5_weights(Layer& layer, const SavedFile& file) {
-  const std::string group = "model_weights/" + layer.name;
+  const std::string group = file.layer_groups + layer.name;
   std::vector<std::string> names = attribute_list(file.weights, group + "@weight_names");
   // Quantization that preserves clusters has these for training alone.
   std::erase_if(names, [](const std::string& name) {

@@ -1,5 +1,6 @@
 // Operators that pick elements by position.
 #include <algorithm>
+#include <numeric>
 
 #include "import/tflite/call.h"
 #include "ops/compose.h"
@@ -61,6 +62,24 @@ Values import_one_hot(Call& call) {
   return {ops::select(call.b, hits, call.in(2), call.in(3))};
 }
 
+/// A gather, so that the lengths need not be constant.
+Values import_reverse_sequence(Call& call) {
+  Builder& b = call.b;
+  const Value x = call.in(0);
+  const int64_t time = normalize_axis(call.options.axis, x.rank());
+  const int64_t batch = normalize_axis(call.options.batch_axes, x.rank());
+  if (time == batch) throw malformed("the sequence and the batch are one axis");
+  Shape counting(x.size(time));
+  std::iota(counting.begin(), counting.end(), 0);
+  const Value steps = ops::int_constant(b, {1, x.size(time)}, counting, DType::i32);
+  const Value lengths = ops::reshape(b, ops::cast(b, call.in(1, 1), DType::i32), {x.size(batch), 1});
+  const Value mirrored = ops::sub(b, ops::sub(b, lengths, 1.0), steps);
+  const Value sources = ops::select(b, ops::binary(b, ops::Binary::Kind::less, steps, lengths), mirrored, steps);
+  const int64_t moved_time = time < batch ? time + 1 : time;
+  const Value rows = ops::move_axis(b, ops::move_axis(b, x, batch, 0), moved_time, 1);
+  return {ops::move_axis(b, ops::move_axis(b, ops::batched_gather(b, rows, sources, 1), 1, moved_time), 0, batch)};
+}
+
 Values import_matrix_diag(Call& call) { return {ops::diagonal_matrix(call.b, call.in(0))}; }
 
 Values import_top_k(Call& call) {
@@ -95,6 +114,7 @@ void add_indexing(Handlers& handlers) {
   handlers[GATHER_ND] = import_gather_nd;
   handlers[MATRIX_DIAG] = import_matrix_diag;
   handlers[ONE_HOT] = import_one_hot;
+  handlers[REVERSE_SEQUENCE] = import_reverse_sequence;
   handlers[SLICE] = import_slice;
   handlers[STRIDED_SLICE] = import_strided_slice;
   handlers[TOPK_V2] = import_top_k;
