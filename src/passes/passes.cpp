@@ -36,6 +36,7 @@ Graph optimize(const Graph& graph, const Options& options) {
   pipeline.run("remove_identities", remove_identities);
   pipeline.run("merge_movement", merge_movement);
   pipeline.run("canonicalize_arithmetic", canonicalize_arithmetic);
+  pipeline.run("recognize_front_ends", recognize_front_ends);
   // Before the layout changes, while all the parts of a function still have one shape.
   pipeline.run("recognize_gated_activations", recognize_gated_activations);
   pipeline.run("recognize_functions", recognize_functions);
@@ -72,6 +73,7 @@ Graph optimize_integer(const Graph& graph, const IntegerOptions& options) {
   // In a fake-quantized model, conversions stood between these operators until it became integer.
   pipeline.run("fuse_padding", fuse_padding);
   pipeline.run("fuse_activations", fuse_activations);
+  pipeline.run("join_front_end_conversions", join_front_end_conversions);
   if (options.fold_channels) pipeline.run("fold_channels", fold_channels);
   // TFLM takes neither tables nor a detector's integers.
   if (options.lookup_tables) pipeline.run("absorb_dequantization", absorb_dequantization);

@@ -14,6 +14,10 @@ Graph recognize_gated_activations(const Graph& graph);
 Graph recognize_functions(const Graph& graph);
 Graph recognize_normalizations(const Graph& graph);
 
+// front_end/front_end.cpp
+Graph recognize_front_ends(const Graph& graph);
+Graph join_front_end_conversions(const Graph& graph);
+
 // layout/
 Graph make_io_channels_last(const Graph& graph);
 Graph sink_transposes(const Graph& graph);

@@ -39,6 +39,8 @@ std::string_view to_string(Reason reason) {
       return "asked for";
     case Reason::accuracy:
       return "for accuracy";
+    case Reason::front_end:
+      return "of the front end";
     case Reason::flash:
       return "to fit --flash";
     case Reason::float_io:

@@ -25,6 +25,7 @@ enum class Reason : uint8_t {
   float_io,
   neighbours,
   no_integer_form,
+  front_end,
   // Only in reports:
   sensitive,
   trained,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ops/composite/spectrogram.h"
 #include "ops/convert.h"
 #include "quantize/nodes.h"
 
@@ -12,6 +13,7 @@ namespace {
 Reason reason_for(const Node& node, const Plan& plan, const Choice& asked, Precision used) {
   if (asked.reason != Reason::none && asked.reason != Reason::neighbours && asked.precision == used)
     return asked.reason;
+  if (node.op.as<ops::Spectrogram>() != nullptr) return Reason::front_end;
   const bool has_grid = is_weighted(node) && !node.inputs[1].quant().empty();
   if (has_grid || plan.pinned.contains(node.output())) return Reason::trained;
   if (used == Precision::int8) return Reason::none;

@@ -16,6 +16,13 @@ TEST_F(Examples, FirmwareBuiltWithAnInstalledFirnClassifiesTheImages) {
             "images/sneaker.pgm: sneaker\nimages/trouser.pgm: trouser\n");
 }
 
+TEST_F(Examples, KeywordFirmwareHearsTheWordsOfAStream) {
+  succeed("$EXAMPLE/../keyword/run $(dirname $(command -v firn)) build >heard");
+  const std::string spoken = succeed("sed -n 's/^The stream says: //p' heard");
+  EXPECT_EQ(std::ranges::count(spoken, ' '), 5);
+  EXPECT_EQ(succeed("sed -n 's/.* ms: //p' heard | xargs"), spoken);
+}
+
 TEST_F(Examples, CheckpointBecomesAnIntegerModelThatClassifiesTheImages) {
   succeed("$EXAMPLE/../checkpoint/run firn out");
   const Tensor output = read_array("out/output_0.npy");

@@ -1,11 +1,13 @@
 // The steps from a graph to a model.
 #include <algorithm>
 
+#include "emit/tflm/builtin_for.h"
 #include "emit/tflm/emit_tflm.h"
 #include "emit/tflm/graph_writer.h"
 #include "emit/tflm/legalize/legalize.h"
 #include "emit/tflm/loops.h"
 #include "formats/tflite/tflm_kernels.h"
+#include "ir/rewrite.h"
 #include "ops/softmax.h"
 
 namespace firn::tflm {
@@ -45,7 +47,9 @@ void warn_of_long_softmax(const Graph& graph, Diagnostics& diagnostics) {
 
 tflite::Model lower(const Graph& graph, Diagnostics& diagnostics) {
   const size_t reported = diagnostics.all().size();
-  const Graph legal = legalize(unroll_unfit_loops(graph), diagnostics);
+  // First, since an expansion may hold a loop.
+  const Graph expanded = expand_composites(graph, [](const Node& node) { return builtin_for(node).has_value(); });
+  const Graph legal = legalize(unroll_unfit_loops(expanded), diagnostics);
   warn_of_long_softmax(legal, diagnostics);
   tflite::Model model = written(legal, diagnostics);
   for (Diagnostic& problem : tflite::tflm_problems(model)) diagnostics.add(problem.help(std::string(kUseTheC)));

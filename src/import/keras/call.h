@@ -1,6 +1,7 @@
 // One call of a layer or an operation, as the function that converts it sees it.
 #pragma once
 
+#include <functional>
 #include <initializer_list>
 #include <set>
 
@@ -25,6 +26,7 @@ struct Conversion {
   Diagnostics& diagnostics;
   Version version;
   std::string file;  // for advice
+  std::function<void(int64_t)> note_sample_rate;
   int64_t calls = 0;
   bool in_training = false;  // inside a model that is called with training=True
   std::set<const Layer*> refused;

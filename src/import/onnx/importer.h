@@ -55,6 +55,7 @@ class Importer {
   [[nodiscard]] Value sizes_of(Builder& b, Value x) const;
 
   [[nodiscard]] bool freezes() const { return shared_->freezes; }
+  [[nodiscard]] const ImportOptions& options() const { return options_; }
   [[nodiscard]] bool is_read(const std::string& name) const { return shared_->reads.contains(name); }
   /// Counts one step of work, and gives up once loops have unrolled to too many.
   void count_step();

@@ -87,7 +87,7 @@ const Handler* find_handler(const OperatorKey& key) {
   static const Handlers handlers = [] {
     Handlers all;
     for (const auto add : {add_detection, add_elementwise, add_indexing, add_layers, add_mediapipe, add_movement,
-                           add_recurrent, add_signal})
+                           add_recurrent, add_signal, add_spectra})
       add(all);
     return all;
   }();

@@ -18,6 +18,7 @@ class Call {
   Builder& b;
   const Operator& op;
   const Options& options;
+  std::function<void(int64_t)> note_sample_rate = [](int64_t) {};
   /// Whether shapes may differ from the declared ones: after --shape, and inside loops.
   bool is_resized = false;
   /// What a recurrent operator leaves in its variable tensors, by input.
@@ -70,7 +71,7 @@ Diagnostic malformed(fmt::format_string<Args...> format, Args&&... args) {
 Diagnostic unsupported_form(std::string_view what);
 
 using Handler = std::function<Values(Call&)>;
-/// A builtin operator, or the name of a custom one.
+/// A builtin operator, the name of a custom one, or a special case such as "RESHAPE on complex64".
 using OperatorKey = std::variant<Builtin, std::string>;
 using Handlers = std::map<OperatorKey, Handler>;
 
@@ -83,6 +84,7 @@ void add_mediapipe(Handlers& handlers);
 void add_movement(Handlers& handlers);
 void add_recurrent(Handlers& handlers);
 void add_signal(Handlers& handlers);
+void add_spectra(Handlers& handlers);
 
 /// Null if firn cannot import the operator.
 const Handler* find_handler(const OperatorKey& key);

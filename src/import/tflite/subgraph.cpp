@@ -119,7 +119,7 @@ void SubgraphImporter::import_operator(const Operator& op) {
       kind = fmt::format("{} on {}", op.kind(), tensor.is_blockwise ? "blockwise weights" : to_string(tensor.type));
     }
   }
-  if (const Handler* handler = find_handler(op.code); handler != nullptr && kind == op.kind()) {
+  if (const Handler* handler = kind == op.kind() ? find_handler(op.code) : find_handler(kind)) {
     return import_with(op, *handler);
   }
   context_.unsupported[kind].push_back(op.origin);
@@ -179,6 +179,7 @@ Call SubgraphImporter::call_for(const Operator& op) {
   std::vector<Type> results;
   for (const int32_t output : op.outputs) results.push_back(type_of(graph_.tensors[output]));
   Call call(b_, op, std::move(inputs), std::move(results));
+  call.note_sample_rate = context_.options.note_sample_rate;
   call.is_resized = context_.is_resized || depth_ > 0;
   call.state = [this, result = op.outputs[0]](std::string_view what, const Tensor& initial) -> Value& {
     const std::string name = fmt::format("{}/{}", variable_tensor_name(result), what);

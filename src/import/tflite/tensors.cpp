@@ -21,10 +21,9 @@ bool is_float_type(TensorType type) {
 
 DType nearest_dtype(TensorType type) {
   using enum TensorType;
-  if (is_float_type(type)) return DType::f32;
+  if (is_float_type(type) || type == complex64) return DType::f32;
   if (type == int4) return DType::i8;
   if (type == uint16) return DType::i16;
-  if (type == complex64) return DType::i64;
   return dtype_of(type).value_or(DType::u8);
 }
 
@@ -93,6 +92,7 @@ bool is_representable(const TensorInfo& tensor) {
 Type type_of(const TensorInfo& tensor) {
   const DType dtype = nearest_dtype(tensor.type);
   Type type{dtype, tensor.shape, usable_quant(tensor, dtype)};
+  if (tensor.type == TensorType::complex64) type.shape.push_back(2);
   try {
     validate(type);
   } catch (Diagnostic& problem) {

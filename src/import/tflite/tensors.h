@@ -12,8 +12,8 @@ inline constexpr std::string_view kUnsupported = "unsupported-operator";
 /// Whether the IR can hold the tensor's values.
 bool is_representable(const TensorInfo& tensor);
 
-/// Floats of any width become float32, and int4 int8 of four bits. A type that is not representable becomes an integer
-/// type of about its size, which serves opaque nodes only.
+/// Floats of any width become float32, int4 int8 of four bits, and complex64 a further axis of two floats. Any other
+/// type that is not representable becomes an integer type of about its size, which serves opaque nodes only.
 Type type_of(const TensorInfo& tensor);
 
 /// A sparse one becomes dense.

@@ -1,6 +1,7 @@
 // The courses of the operators that combine, drop, add or regroup rows along time.
 #include <numeric>
 
+#include "ops/composite/spectrogram.h"
 #include "ops/strides.h"
 #include "passes/match.h"
 #include "passes/stream/course.h"
@@ -67,6 +68,17 @@ std::variant<Course, Obstacle> course_of_window(const Node& node, const Timeline
   }
   const auto cut = [&node, axis = time.axis](RowRange rows) { return cut_of_window(node, axis, rows); };
   return through_window(time, along, node.output().size(time.axis), {time, cut});
+}
+
+std::variant<Course, Obstacle> course_of_frames(const Node& node, const Timeline& time) {
+  const ops::WindowAxis frames = node.op.as<ops::Spectrogram>()->frames(node.inputs[1].type());
+  const auto cut = [&node, frames](RowRange rows) {
+    return Cut{rows, {{node.inputs[0], 1, read_by(frames, rows)}}, [&node](Rewriter& rewriter, Values inputs) {
+                 for (size_t i = 1; i < node.inputs.size(); ++i) inputs.push_back(rewriter[node.inputs[i]]);
+                 return rewriter.builder().add(node.op, inputs);
+               }};
+  };
+  return through_window(time, frames, node.output().size(1), {time, cut});
 }
 
 std::variant<Course, Obstacle> course_of_slice(const Node& node, const Timeline& time) {

@@ -2,6 +2,7 @@
 #include "passes/stream/course.h"
 
 #include "ir/loop.h"
+#include "ops/composite/spectrogram.h"
 #include "passes/match.h"
 
 namespace firn::passes {
@@ -94,6 +95,9 @@ CourseOrObstacle course_of(const Node& node, const Timelines& timelines) {
 
   if (is_any<ops::Reshape>(node.op)) return course_of_reshape(node, time);
   if (is_any<ops::Slice>(node.op)) return course_of_slice(node, time);
+  if (is_any<ops::Spectrogram>(node.op)) {
+    return time.axis == 0 ? row_by_row(node, timelines, 0) : course_of_frames(node, time);
+  }
   if (const auto* transpose = node.op.as<ops::Transpose>()) {
     return row_by_row(node, timelines, inverse_order(transpose->permutation)[time.axis]);
   }

@@ -75,6 +75,7 @@ Value rows_of(Builder& b, Value x, int64_t axis, RowRange rows);
 // The courses of the operators that act along time. `time` is that of the first input.
 
 std::variant<Course, Obstacle> course_of_window(const Node& node, const Timeline& time);
+std::variant<Course, Obstacle> course_of_frames(const Node& node, const Timeline& time);
 std::variant<Course, Obstacle> course_of_slice(const Node& node, const Timeline& time);
 std::variant<Course, Obstacle> course_of_reshape(const Node& node, const Timeline& time);
 Course course_of_pad(const Node& node, const Timeline& time);

@@ -2,6 +2,7 @@
 
 #include "ops/convert.h"
 #include "ops/unary.h"
+#include "quantize/analysis/waveforms.h"
 #include "quantize/graphs.h"
 #include "quantize/nodes.h"
 
@@ -86,6 +87,11 @@ Plan plan_from_statistics(const Graph& graph, const Statistics& statistics, cons
     if (places[i].kind == Place::Kind::layer && reason != Reason::none) plan.choices[places[i].value] = precision;
   }
   plan.ranges = choose_ranges(graph, statistics, plan);
+  for (size_t i = 0; i < plan.inputs.size(); ++i) {
+    const Value input = graph.inputs()[i].value;
+    if (plan.inputs[i] != Precision::int16 || !is_waveform(graph, input)) continue;
+    if (const auto grid = pcm_grid(statistics.values.at(input).extremes())) plan.pinned.try_emplace(input, *grid);
+  }
   plan.demands = find_demands(graph, statistics, plan.chains);
   return plan;
 }

@@ -4,6 +4,7 @@
 
 #include "ir/loop.h"
 #include "quantize/analysis/float_edges.h"
+#include "quantize/analysis/waveforms.h"
 #include "quantize/graphs.h"
 #include "quantize/nodes.h"
 #include "quantize/weights/weights.h"
@@ -112,6 +113,9 @@ Precisions requested_precisions(const Calibration& calibration) {
     }
     if (options.activations == Precision::int16) precisions[i] = {Precision::int16, Reason::pinned};
     if (options.weights == Precision::int4 && can_be_int4(places[i])) precisions[i] = {Precision::int4, Reason::pinned};
+    if (places[i].kind == Place::Kind::input && !options.io && is_waveform(calibration.graph(), places[i].value)) {
+      precisions[i] = {Precision::int16, Reason::front_end};
+    }
     if (places[i].layer() != nullptr || !options.io) continue;
     precisions[i] = {std::max(*options.io, precisions[i].precision), Reason::pinned};
   }

@@ -9,7 +9,7 @@ namespace firn::tflm {
 
 Graph legalize(const Graph& graph, Diagnostics& diagnostics) {
   constexpr int kMostRounds = 32;
-  Graph current = expand_composites(graph, [](const Node& node) { return builtin_for(node).has_value(); });
+  Graph current = graph;
   for (int round = 0; round < kMostRounds; ++round) {
     bool changed = false;
     current = rewrite(current, [&](Rewriter& rewriter, const Node& node) -> std::optional<Values> {

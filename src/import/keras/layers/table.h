@@ -27,6 +27,7 @@ struct LayerKind {
 
 std::span<const LayerKind> activation_layers();
 std::span<const LayerKind> attention_layers();
+std::span<const LayerKind> audio_layers();
 std::span<const LayerKind> core_layers();
 std::span<const LayerKind> image_layers();
 std::span<const LayerKind> merging_layers();
@@ -41,6 +42,7 @@ std::span<const LayerKind> volume_layers();
 std::span<const LayerKind> arithmetic_operations();
 std::span<const LayerKind> array_operations();
 std::span<const LayerKind> image_operations();
+std::span<const LayerKind> audio_operations();
 
 /// The row for `layer`, or null.
 const LayerKind* find_kind(const Layer& layer);

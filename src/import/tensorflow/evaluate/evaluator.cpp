@@ -135,6 +135,7 @@ Items Evaluator::results_of(NodeId id, const Call& call) {
                     node.output_type(0));
     }
   }
+  if (const OperatorRule rule = find_complex_rule(call)) return apply_whole(rule, call);
   if (const OperatorRule rule = find_rule(node.op)) return apply_whole(rule, call);
   const OperatorRule custom = find_rule(graph_, node.op);
   return custom != nullptr ? custom(call).items : Items();

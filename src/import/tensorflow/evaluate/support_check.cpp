@@ -1,5 +1,6 @@
 #include "import/tensorflow/evaluate/support_check.h"
 
+#include <algorithm>
 #include <map>
 #include <set>
 
@@ -14,8 +15,13 @@ std::string advice_on(const Operation& node) {
   if (node.op.starts_with("Iterator") || node.op.find("Queue") != std::string::npos || node.op.ends_with("Dataset")) {
     return "this is the input pipeline; cut it off with --inputs, naming the tensor that the network reads";
   }
-  if (node.is({"DecodeWav", "AudioSpectrogram", "Mfcc", "RFFT", "DecodeJpeg", "DecodePng", "ParseExample",
-               "ParseExampleV2", "Real", "Imag", "Complex", "ComplexAbs"})) {
+  if (node.op == "DecodeWav") {
+    const int64_t samples = node.attributes.integer("desired_samples", -1);
+    return fmt::format(
+        "start at the samples, and state their rate: --inputs {0},{0}:1 --shape {0}={1}x{2} --set {0}:1=16000",
+        node.name, samples > 0 ? samples : 16000, std::max<int64_t>(node.attributes.integer("desired_channels", 1), 1));
+  }
+  if (node.is({"DecodeJpeg", "DecodePng", "ParseExample", "ParseExampleV2"})) {
     return "do this preprocessing in the firmware, and start the graph after it with --inputs and --shape";
   }
   // Keras names the nodes of its augmentation layers after them: random_flip, random_rotation and so on.

@@ -27,6 +27,7 @@ Model load_frozen(const Path& path, const ImportOptions& options, Diagnostics& d
   try {
     model.graph = model.source.file.library->main_graph();
     model.graph.custom_ops = options.custom_ops;
+    model.graph.note_sample_rate = options.note_sample_rate;
     choose_outputs(model, options, diagnostics);
     diagnostics.stop_on_errors();
     bind_inputs(model, options, diagnostics);

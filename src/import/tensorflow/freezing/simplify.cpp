@@ -171,6 +171,7 @@ void fold_constants(Model& model) {
   const auto fold = [&](Ref ref) {
     const Tensor* value = (*facts)[ref].constant();
     if (value == nullptr || graph[ref].op == "Const" || facts->is_gated(ref.node)) return ref;
+    if (is_complex(graph[ref].output_type(ref.port))) return ref;
     if (!folded.contains(ref)) folded[ref] = graph.add_constant(graph[ref].name, to_raw(*value));
     return folded[ref];
   };

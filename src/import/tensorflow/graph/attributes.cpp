@@ -35,6 +35,19 @@ void store_listed(const google::protobuf::RepeatedField<T>& values, RawTensor& r
   }
 }
 
+/// A complex tensor as floats with a further last axis of 2.
+template <typename T>
+void split_complex(const google::protobuf::RepeatedField<T>& values, RawTensor& raw) {
+  raw.type = sizeof(T) == sizeof(float) ? DataType::f32 : DataType::f64;
+  raw.shape.push_back(2);
+  if (!raw.bytes.empty() || values.size() < 2) return;
+  raw.bytes.resize(byte_size(raw.type, raw.shape));
+  const size_t pairs = static_cast<size_t>(values.size()) / 2;
+  for (size_t i = 0; i < raw.bytes.size() / (2 * sizeof(T)); ++i) {
+    std::memcpy(raw.bytes.data() + 2 * sizeof(T) * i, values.data() + 2 * std::min(i, pairs - 1), 2 * sizeof(T));
+  }
+}
+
 void store_values(const wire::Tensor& message, RawTensor& raw) {
   switch (raw.type) {
     case DataType::f32:
@@ -122,6 +135,8 @@ RawTensor Attributes::tensor(std::string_view key) const {
   const std::optional<Shape> sizes = decoded_shape(message.tensor_shape());
   if (!find(key).has_tensor() || !sizes) throw error("bad-tensor", "the attribute \"{}\" is not a tensor", key);
   RawTensor raw{static_cast<DataType>(message.dtype()), *sizes, message.tensor_content()};
+  if (raw.type == DataType::complex64) split_complex(message.scomplex_val(), raw);
+  if (raw.type == DataType::complex128) split_complex(message.dcomplex_val(), raw);
   require_ir_type(raw.type);
   const int64_t bytes = byte_size(raw.type, raw.shape);
   if (raw.bytes.empty()) {

@@ -18,10 +18,12 @@ enum class DataType : int32_t {
   i16 = 5,
   i8 = 6,
   string = 7,
+  complex64 = 8,
   i64 = 9,
   boolean = 10,
   bf16 = 14,
   u16 = 17,
+  complex128 = 18,
   f16 = 19,
   resource = 20,
   variant = 21,
@@ -39,6 +41,8 @@ DType require_ir_type(DataType type);
 DataType data_type_of(DType dtype);
 /// Whether the IR computes in this very type.
 bool is_native(DataType type);
+
+inline bool is_complex(DataType type) { return type == DataType::complex64 || type == DataType::complex128; }
 
 /// A tensor as TensorFlow stores it.
 struct RawTensor {

@@ -36,6 +36,10 @@ DataType Operation::output_type(int32_t port) const {
   if (is({"ArgMax", "ArgMin"})) return attributes.type("output_type", DataType::i64);
   if (is({"Shape", "Size", "Rank"})) return attributes.type("out_type", DataType::i32);
   if (is({"DecodeJpeg", "DecodePng", "DecodeImage"})) return attributes.type("dtype", DataType::u8);
+  if (is({"ComplexAbs", "Real", "Imag", "Angle"})) return attributes.type("Tout", DataType::f32);
+  if (op == "Complex") return attributes.type("Tout", DataType::complex64);
+  if (is({"RFFT", "RFFT2D", "FFT", "IFFT"})) return attributes.type("Tcomplex", DataType::complex64);
+  if (op == "DecodeWav" && port == 1) return DataType::i32;
   if (is({"ResizeBilinear", "ResizeBicubic", "ResizeArea"})) return DataType::f32;
   for (const char* key : {"dtype", "DstT", "out_type", "Tparams", "element_dtype", "T"}) {
     if (attributes.has(key)) return attributes.type(key);

@@ -55,6 +55,7 @@ Attributes typed(DataType type);
 class Dataflow {
  public:
   std::shared_ptr<const custom::Registry> custom_ops;  // may be null
+  std::function<void(int64_t)> note_sample_rate = [](int64_t) {};
 
   [[nodiscard]] NodeId size() const { return static_cast<NodeId>(nodes_.size()); }
   Operation& operator[](NodeId id) { return nodes_[id]; }

@@ -70,5 +70,9 @@ RuleTable layer_rules();
 RuleTable fake_quant_rules();
 RuleTable detection_rules();
 RuleTable list_rules();
+RuleTable signal_rules();
+
+/// For a general operator that meets complex numbers here; null for any other. Throws if it cannot take them.
+OperatorRule find_complex_rule(const Call& call);
 
 }  // namespace firn::tensorflow
