@@ -1,6 +1,3 @@
-find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
-
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(firn ${sources})
 firn_compile_settings(firn)

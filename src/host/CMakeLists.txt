@@ -1,2 +1,12 @@
-# The headers say what firn needs of an operating system, and posix/ is the one implementation so far.
-firn_library(host PRIVATE ${CMAKE_DL_LIBS})
+# The headers say what firn needs of an operating system, and each folder gives it.
+firn_library(host PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+get_target_property(sources firn_host SOURCES)
+if(WIN32)
+  list(FILTER sources EXCLUDE REGEX /host/posix/)
+  enable_language(RC)
+  target_sources(firn_host INTERFACE windows/program.rc)
+  target_link_options(firn_host INTERFACE LINKER:--stack,8388608) # as on Linux, which the limits on nesting assume
+else()
+  list(FILTER sources EXCLUDE REGEX /host/windows/)
+endif()
+set_target_properties(firn_host PROPERTIES SOURCES "${sources}")

@@ -1,3 +1,2 @@
-find_package(Eigen3 REQUIRED NO_MODULE)
 firn_library(ops NUMERIC USES firn_ir PRIVATE Eigen3::Eigen)
 target_compile_options(firn_ops PRIVATE -ftree-vectorize)

@@ -1,3 +1,1 @@
-find_package(Eigen3 REQUIRED NO_MODULE)
-find_package(Threads REQUIRED)
 firn_library(quantize NUMERIC USES firn_data firn_ops PRIVATE firn_custom Eigen3::Eigen Threads::Threads)

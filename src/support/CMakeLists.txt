@@ -1,2 +1,1 @@
-find_package(fmt REQUIRED)
 firn_library(support USES firn_host fmt::fmt)

@@ -1,3 +1,1 @@
-find_package(FlatBuffers REQUIRED)
-
 firn_library(emit_tflm USES firn_formats_tflite firn_ops PRIVATE firn_custom firn_passes firn_plan flatbuffers::flatbuffers)

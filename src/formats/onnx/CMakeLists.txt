@@ -1,5 +1,3 @@
-find_package(Protobuf REQUIRED)
-
 # Generated below the build's src/, so that the header is "formats/onnx/onnx.pb.h".
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/onnx.pb)
 add_custom_command(

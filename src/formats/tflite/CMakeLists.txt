@@ -1,5 +1,3 @@
-find_package(FlatBuffers REQUIRED)
-
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/wire_generated.h)
 add_custom_command(
   OUTPUT ${generated}

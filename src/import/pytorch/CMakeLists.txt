@@ -1,4 +1,1 @@
-find_package(Eigen3 REQUIRED)
-find_package(nlohmann_json REQUIRED)
-
 firn_library(import_pytorch USES firn_import_common PRIVATE Eigen3::Eigen nlohmann_json::nlohmann_json)

@@ -1,6 +1,3 @@
-find_package(Protobuf REQUIRED)
-find_package(Snappy REQUIRED)
-
 # Generated below the build's src/, so that the header is "import/tensorflow/graph/wire.pb.h".
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/graph/wire.pb)
 add_custom_command(

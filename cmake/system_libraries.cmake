@@ -1,0 +1,15 @@
+# The libraries, as the system has them. packaging/static_libraries.cmake has the same names.
+find_package(CLI11 REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE)
+find_package(FlatBuffers REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Protobuf REQUIRED)
+find_package(Snappy REQUIRED)
+find_package(tomlplusplus REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(DATA_FORMATS REQUIRED IMPORTED_TARGET libexif libzip sndfile stb)
+find_path(HDF5_INCLUDE_DIR hdf5.h PATH_SUFFIXES hdf5/serial REQUIRED)
+find_library(HDF5_LIBRARY NAMES hdf5_serial hdf5 REQUIRED)
+# Debian's CMake package for libzip needs tools that nothing else does.
+find_library(ZIP_LIBRARY zip REQUIRED)
