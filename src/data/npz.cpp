@@ -35,7 +35,8 @@ void unpack_member(zip_t* archive, int64_t index, const Path& from, const Path& 
 
 std::vector<NamedArray> open_npz(const Path& path) {
   constexpr int64_t kMostArrays = 1000;
-  const std::unique_ptr<zip_t, void (*)(zip_t*)> archive(zip_open(path.string().c_str(), ZIP_RDONLY, nullptr), zip_discard);
+  const std::unique_ptr<zip_t, void (*)(zip_t*)> archive(zip_open(path.string().c_str(), ZIP_RDONLY, nullptr),
+                                                         zip_discard);
   if (!archive) throw bad_npz(path, "it is damaged or cut short");
   const int64_t count = zip_get_num_entries(archive.get(), 0);
   if (count > kMostArrays) throw bad_npz(path, fmt::format("it has over {} arrays", kMostArrays));

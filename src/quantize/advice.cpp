@@ -73,7 +73,8 @@ void review_types(const Report& report, Diagnostics& diagnostics) {
     std::vector<std::string> names;
     for (const TensorError& layer : report.layers) {
       const Reason reason = layer.choice->reason;
-      const bool is_chosen = reason == Reason::pinned || reason == Reason::accuracy || reason == Reason::float_io || reason == Reason::front_end;
+      const bool is_chosen = reason == Reason::pinned || reason == Reason::accuracy || reason == Reason::float_io ||
+                             reason == Reason::front_end;
       if (layer.choice->precision == precision && !is_chosen) names.push_back(name_of(layer));
     }
     return names;

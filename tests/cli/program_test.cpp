@@ -19,10 +19,10 @@ Outcome ProgramTest::shell(const std::string& script) const {
   const TemporaryFolder logs;
   const Path errors = logs.path() / "err";
   const char* other = std::getenv("FIRN_FOLDER");  // with another program called firn, such as the one for Windows
-  const ProcessResult result =
-      run_process({"bash", "-ec", "PATH=$1:$PATH; EXAMPLE=$2; exec 2>\"$3\"; " + script, "bash",
-                   other != nullptr ? Path(other) : Path(FIRN_PROGRAM).parent_path(), std::filesystem::absolute("examples/fashion"), errors},
-                  folder_.path());
+  const ProcessResult result = run_process({"bash", "-ec", "PATH=$1:$PATH; EXAMPLE=$2; exec 2>\"$3\"; " + script,
+                                            "bash", other != nullptr ? Path(other) : Path(FIRN_PROGRAM).parent_path(),
+                                            std::filesystem::absolute("examples/fashion"), errors},
+                                           folder_.path());
   return {result.status, result.output, read_file(errors)};
 }
 

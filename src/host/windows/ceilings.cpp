@@ -32,7 +32,8 @@ struct Watch {
       if (deadline == 0 || computed_seconds() < deadline) continue;
       DWORD written = 0;
       if (last_words != nullptr) {
-        WriteFile(GetStdHandle(STD_ERROR_HANDLE), last_words->data(), static_cast<DWORD>(last_words->size()), &written, nullptr);
+        WriteFile(GetStdHandle(STD_ERROR_HANDLE), last_words->data(), static_cast<DWORD>(last_words->size()), &written,
+                  nullptr);
       }
       TerminateProcess(GetCurrentProcess(), 1);
     }
@@ -71,8 +72,9 @@ void end_after_waiting(int seconds) {
   static HANDLE timer = nullptr;
   if (timer != nullptr) DeleteTimerQueueTimer(nullptr, std::exchange(timer, nullptr), nullptr);
   if (seconds == 0) return;
-  CreateTimerQueueTimer(&timer, nullptr, [](void*, BOOLEAN) { TerminateProcess(GetCurrentProcess(), 1); }, nullptr,
-                        1000 * static_cast<DWORD>(seconds), 0, 0);
+  CreateTimerQueueTimer(
+      &timer, nullptr, [](void*, BOOLEAN) { TerminateProcess(GetCurrentProcess(), 1); }, nullptr,
+      1000 * static_cast<DWORD>(seconds), 0, 0);
 }
 
 }  // namespace firn::host

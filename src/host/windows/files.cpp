@@ -37,8 +37,8 @@ std::FILE* open_file(const std::filesystem::path& path, const char* mode) {
 }
 
 std::string_view map_file(std::FILE* file, size_t size) {
-  const Handle mapping(
-      CreateFileMappingW(reinterpret_cast<HANDLE>(_get_osfhandle(_fileno(file))), nullptr, PAGE_READONLY, 0, 0, nullptr));
+  const Handle mapping(CreateFileMappingW(reinterpret_cast<HANDLE>(_get_osfhandle(_fileno(file))), nullptr,
+                                          PAGE_READONLY, 0, 0, nullptr));
   const void* address = mapping ? MapViewOfFile(mapping.get(), FILE_MAP_READ, 0, 0, size) : nullptr;
   if (address == nullptr) throw windows_failure();
   return {static_cast<const char*>(address), size};

@@ -51,7 +51,8 @@ Handle start(const std::vector<std::string>& command, const char* folder, HANDLE
   streams.hStdInput = input;
   streams.hStdOutput = streams.hStdError = output;
   PROCESS_INFORMATION child{};
-  if (CreateProcessA(nullptr, line.data(), nullptr, nullptr, TRUE, DETACHED_PROCESS, nullptr, folder, &streams, &child) == 0) {
+  if (CreateProcessA(nullptr, line.data(), nullptr, nullptr, TRUE, DETACHED_PROCESS, nullptr, folder, &streams,
+                     &child) == 0) {
     throw windows_failure();
   }
   CloseHandle(child.hThread);
@@ -60,7 +61,8 @@ Handle start(const std::vector<std::string>& command, const char* folder, HANDLE
 
 void send_bytes(HANDLE pipe, std::string_view bytes) {
   for (DWORD count = 0; !bytes.empty(); bytes.remove_prefix(count)) {
-    if (WriteFile(pipe, bytes.data(), static_cast<DWORD>(std::min(bytes.size(), kMostAtOnce)), &count, nullptr) == 0) return;
+    if (WriteFile(pipe, bytes.data(), static_cast<DWORD>(std::min(bytes.size(), kMostAtOnce)), &count, nullptr) == 0)
+      return;
   }
 }
 
@@ -104,7 +106,8 @@ ProcessResult run(const std::vector<std::string>& command, const std::filesystem
   ProcessResult result;
   std::thread reader([&, pipe = ours.get()] {
     char buffer[4096];
-    for (DWORD count = 0; ReadFile(pipe, buffer, sizeof buffer, &count, nullptr) != 0;) result.output.append(buffer, count);
+    for (DWORD count = 0; ReadFile(pipe, buffer, sizeof buffer, &count, nullptr) != 0;)
+      result.output.append(buffer, count);
   });
   result.timed_out = WaitForSingleObject(child.get(), static_cast<DWORD>(1000 * timeout.count())) == WAIT_TIMEOUT;
   if (result.timed_out) {
@@ -126,7 +129,8 @@ std::unique_ptr<Channel> Channel::to_new_copy(const std::vector<std::string>& ar
   command.insert(command.end(), arguments.begin(), arguments.end());
   auto [ours, theirs] = two_way_pipe();
   Handle child = start(command, nullptr, theirs.get(), nullptr);
-  return std::make_unique<Channel>(reinterpret_cast<intptr_t>(ours.release()), reinterpret_cast<intptr_t>(child.release()));
+  return std::make_unique<Channel>(reinterpret_cast<intptr_t>(ours.release()),
+                                   reinterpret_cast<intptr_t>(child.release()));
 }
 
 std::unique_ptr<Channel> Channel::to_parent() {

@@ -45,7 +45,10 @@ class ModelImport {
  public:
   ModelImport(const Layer& model, Version version, const std::string& file, const ImportOptions& options,
               Diagnostics& diagnostics)
-      : model_(model), options_(options), binder_(options), conversion_{builder_, diagnostics, version, file, options.note_sample_rate} {}
+      : model_(model),
+        options_(options),
+        binder_(options),
+        conversion_{builder_, diagnostics, version, file, options.note_sample_rate} {}
 
   Graph run() {
     const auto inputs = options_.inputs.empty() ? model_.inputs : named_tensors(model_, "--inputs", options_.inputs);

@@ -31,10 +31,12 @@ std::string operation_name(const Layer& layer) {
 }
 
 const LayerKind* find_kind(const Layer& layer) {
-  static const KindIndex layers = index_kinds(
-      {activation_layers(), attention_layers(), audio_layers(), core_layers(), image_layers(), merging_layers(), normalization_layers(),
-       optimized_layers(), qkeras_layers(), recurrent_layers(), reshaping_layers(), spatial_layers(), volume_layers()});
-  static const KindIndex operations = index_kinds({arithmetic_operations(), array_operations(), audio_operations(), image_operations()});
+  static const KindIndex layers =
+      index_kinds({activation_layers(), attention_layers(), audio_layers(), core_layers(), image_layers(),
+                   merging_layers(), normalization_layers(), optimized_layers(), qkeras_layers(), recurrent_layers(),
+                   reshaping_layers(), spatial_layers(), volume_layers()});
+  static const KindIndex operations =
+      index_kinds({arithmetic_operations(), array_operations(), audio_operations(), image_operations()});
   const auto find = [](const KindIndex& index, const std::string& name) {
     const auto row = index.find(name);
     return row != index.end() ? row->second : nullptr;
