@@ -1,5 +1,7 @@
 // Detectors, trees and support vector machines, from the file to C. The importers' tests hold the same ONNX and
 // TensorFlow models against their runtimes.
+#include <fmt/format.h>
+
 #include "cli/program_test.h"
 
 namespace firn {

@@ -14,11 +14,11 @@
 namespace firn::onnx_test {
 namespace {
 
-using testing::Contains;
-using testing::ElementsAre;
-using testing::FloatNear;
-using testing::Not;
-using testing::Pointwise;
+using ::testing::Contains;
+using ::testing::ElementsAre;
+using ::testing::FloatNear;
+using ::testing::Not;
+using ::testing::Pointwise;
 
 Tensor test_data(const onnx::ModelProto& model, const std::string& name) {
   for (const onnx::TensorProto& tensor : model.graph().initializer()) {
@@ -66,7 +66,7 @@ int64_t count_nodes(const Graph& graph) {
   return std::ranges::count_if(graph.nodes(), [](const Node* node) { return node->op.as<T>() != nullptr; });
 }
 
-class OnnxFixture : public testing::TestWithParam<std::string> {};
+class OnnxFixture : public ::testing::TestWithParam<std::string> {};
 
 TEST_P(OnnxFixture, GivesOnnxRuntimesResults) {
   const onnx::ModelProto model = fixture(GetParam());
@@ -89,12 +89,12 @@ TEST_P(OnnxFixture, IsImportedOrRefusedWhenDamaged) {
       verify(import_onnx(folder.write(std::to_string(at), bytes), {}, diagnostics));
     } catch (const AlreadyReported&) {
       EXPECT_TRUE(diagnostics.has_errors());
-      EXPECT_THAT(diagnostics.render(), Not(testing::HasSubstr("[internal]")));
+      EXPECT_THAT(diagnostics.render(), Not(::testing::HasSubstr("[internal]")));
     }
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(All, OnnxFixture, testing::ValuesIn(fixture_names()),
+INSTANTIATE_TEST_SUITE_P(All, OnnxFixture, ::testing::ValuesIn(fixture_names()),
                          [](const auto& each) { return each.param; });
 
 TEST(OnnxImport, KeepsLoopsUnlessTheBodyNeedsItsStep) {

@@ -7,7 +7,7 @@ namespace firn::onnx_test {
 namespace {
 
 void expect_mentions(const std::string& messages, const Strings& words) {
-  for (const std::string& word : words) EXPECT_THAT(messages, testing::HasSubstr(word));
+  for (const std::string& word : words) EXPECT_THAT(messages, ::testing::HasSubstr(word));
 }
 
 onnx::ModelProto one_node(const std::string& op_type, int64_t opset = 13) {
