@@ -48,7 +48,7 @@ set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_MAINTAINER "The firn project")
-set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "Compiles ONNX, TensorFlow, Keras and .tflite models to standalone C,
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "Compiles PyTorch, Keras, TensorFlow, ONNX and .tflite models to standalone C,
 or to a bundle for TensorFlow Lite Micro.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "gcc-arm-none-eabi, libnewlib-arm-none-eabi, qemu-system-arm, gcc")

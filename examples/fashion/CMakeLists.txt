@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.16)
 project(classify C)
 
 find_package(firn REQUIRED)
-firn_add_model(fashion MODEL model.onnx TARGET cortex-m4 CALIBRATE calibration OPTIONS --std 255 --ram 32K)
+firn_add_model(fashion MODEL model.onnx TARGET cortex-m4 CALIBRATE ${CMAKE_BINARY_DIR}/samples OPTIONS --std 255 --ram 32K)
 
 add_executable(classify main.c startup.c)
 target_link_libraries(classify PRIVATE fashion)

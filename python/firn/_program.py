@@ -6,9 +6,13 @@ import importlib.metadata
 import json
 import os
 import subprocess
+import sys
+import tempfile
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
+
+_PROGRESS_COLUMNS = 60
 
 
 @dataclass(frozen=True)
@@ -67,13 +71,29 @@ def _diagnostic(line: str) -> Diagnostic:
     return Diagnostic(**{each.name: given[each.name] for each in fields(Diagnostic) if each.name in given})
 
 
+def _show_progress(text: str) -> None:
+    """Overwrites the line in a way that notebooks understand too."""
+    print(f"\r{text:<{_PROGRESS_COLUMNS}.{_PROGRESS_COLUMNS}}\r", end="", file=sys.stderr, flush=True)
+
+
 def execute(words: Sequence[str]) -> tuple[str, list[Diagnostic]]:
     """Gives the standard output and the diagnostics, or raises Error."""
-    done = subprocess.run([program(), *words, "--diagnostics=json"], capture_output=True, check=False)
-    diagnostics = [_diagnostic(line.decode(errors="replace")) for line in done.stderr.splitlines() if line]
-    if done.returncode != 0:
-        raise Error(diagnostics or [Diagnostic(f"the firn program ended with status {done.returncode}")])
-    return done.stdout.decode(), diagnostics
+    is_watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    command = [program(), *words, "--diagnostics=json", *["--json-progress"] * is_watched]
+    diagnostics = []
+    with tempfile.TemporaryFile() as output:
+        with subprocess.Popen(command, stdout=output, stderr=subprocess.PIPE, encoding="utf-8", errors="replace") as child:
+            for line in filter(None, map(str.strip, child.stderr or [])):
+                if line.startswith('{"progress"'):
+                    _show_progress(json.loads(line)["progress"])
+                else:
+                    diagnostics.append(_diagnostic(line))
+        if is_watched:
+            _show_progress("")
+        if child.returncode != 0:
+            raise Error(diagnostics or [Diagnostic(f"the firn program ended with status {child.returncode}")])
+        output.seek(0)
+        return output.read().decode(), diagnostics
 
 
 def warn_of(diagnostics: Sequence[Diagnostic]) -> None:

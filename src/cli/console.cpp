@@ -13,6 +13,12 @@ namespace {
 constexpr int64_t kMostMessages = 100;  // of each severity
 constexpr const char* kClearLine = "\r\x1b[K";
 
+using Json = nlohmann::ordered_json;
+
+std::string as_line(const Json& json) {
+  return json.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + "\n";
+}
+
 }  // namespace
 
 void Console::result(std::string_view text) {
@@ -28,19 +34,14 @@ void Console::stage(std::string_view activity) {
   flush_diagnostics();
   if (verbosity == Verbosity::verbose) {
     err_.text << "firn: " << activity << '\n';
-  } else if (verbosity == Verbosity::normal && err_.is_terminal) {
-    err_.text << activity << "..." << std::flush;
-    shows_progress_ = true;
+  } else {
+    show_progress(fmt::format("{}...", activity));
   }
 }
 
 void Console::progress(std::string_view activity, int64_t done, int64_t total) {
-  if (verbosity == Verbosity::quiet || !err_.is_terminal || total <= 0) return;
-  const int64_t percent = 100 * done / total;
-  if (percent == 100 * (done - 1) / total) return;
-  clear_progress();
-  err_.text << activity << ' ' << percent << '%' << std::flush;
-  shows_progress_ = true;
+  if (total > 0 && 100 * done / total != 100 * (done - 1) / total)
+    show_progress(fmt::format("{} {}%", activity, 100 * done / total));
 }
 
 void Console::graph(std::string_view after, const Graph& graph) {
@@ -80,7 +81,6 @@ std::string Console::last_words(const Diagnostic& reason) const {
 
 std::string Console::rendered(const Diagnostic& message) const {
   if (!json_messages) return message.render(err_.colour);
-  using Json = nlohmann::ordered_json;
   static constexpr const char* kSeverities[] = {"note", "warning", "error"};
   const Json json = {{"severity", kSeverities[static_cast<size_t>(message.severity)]},
                      {"code", message.code},
@@ -89,7 +89,18 @@ std::string Console::rendered(const Diagnostic& message) const {
                      {"place", message.place},
                      {"notes", message.notes},
                      {"help", message.advice}};
-  return json.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + "\n";
+  return as_line(json);
+}
+
+void Console::show_progress(const std::string& text) {
+  if (verbosity == Verbosity::quiet) return;
+  if (json_progress) {
+    err_.text << as_line({{"progress", text}}) << std::flush;
+  } else if (err_.is_terminal) {
+    clear_progress();
+    err_.text << text << std::flush;
+    shows_progress_ = true;
+  }
 }
 
 void Console::clear_progress() {

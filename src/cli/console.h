@@ -28,6 +28,7 @@ class Console : public pipeline::Observer {
   Verbosity verbosity = Verbosity::normal;
   bool print_graphs = false;   // after each stage and pass, on the error stream
   bool json_messages = false;  // each diagnostic as a line of JSON
+  bool json_progress = false;  // likewise, on any stream
 
   [[nodiscard]] bool colour() const { return out_.colour; }
   /// What the command was asked for; --quiet does not hide it. Throws if it cannot be written.
@@ -51,6 +52,7 @@ class Console : public pipeline::Observer {
 
  private:
   [[nodiscard]] std::string rendered(const Diagnostic& message) const;
+  void show_progress(const std::string& text);
   void clear_progress();
 
   Stream out_;

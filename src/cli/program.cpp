@@ -167,7 +167,7 @@ class CommandTable {
 
 Program firn_program(Request& request, Console& console) {
   return {FIRN_VERSION,
-          "Compiles ONNX, TensorFlow, Keras and .tflite models for microcontrollers",
+          "Compiles PyTorch, Keras, TensorFlow, ONNX and .tflite models for microcontrollers",
           {"firn compile model.onnx --calibrate samples.npy --target cortex-m4 -o out",
            "firn bench kws.tflite --target cortex-m4", "firn compile --help"},
           CommandTable(request, console).all()};

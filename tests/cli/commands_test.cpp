@@ -92,7 +92,7 @@ TEST_F(Commands, InspectListsPortsAndOperators) {
   int64_t macs = 0;
   for (const auto& layer : report.at("layers")) macs += layer.at("macs").get<int64_t>();
   EXPECT_EQ(report.at("macs"), macs);
-  EXPECT_THAT(succeed("firn inspect m.onnx"), AllOf(HasSubstr("square"), HasSubstr("float32[1x4]")));
+  EXPECT_THAT(succeed("firn inspect m.onnx"), AllOf(HasSubstr("1 add, 1 mul"), HasSubstr("float32[1x4]")));
 }
 
 TEST_F(Commands, BenchGivesTheOutputsOfRunAndFiguresThatAddUp) {

@@ -69,7 +69,7 @@ TEST_F(Limits, AModelThatWouldRunForHoursIsRefused) {
 TEST_F(Limits, AnArenaBeyond32BitOffsetsIsRefused) {
   write_big({8192, 8192}, [](Builder& b, Value x) {
     Values powers = {x};  // of 256 MiB each, and all needed after the last is made
-    for (int k = 0; k < 8; ++k) powers.push_back(ops::mul(b, powers.back(), powers.back()));
+    for (int k = 0; k < 8; ++k) powers.push_back(ops::mul(b, powers.back(), ops::transpose(b, powers.back(), {1, 0})));
     Value sum = powers.back();
     for (size_t k = 0; k + 1 < powers.size(); ++k) sum = ops::add(b, sum, powers[k]);
     return sum;

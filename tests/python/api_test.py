@@ -1,5 +1,7 @@
 """The Python package, with no framework but ONNX. Expected values are NumPy's."""
 
+import contextlib
+import io
 import itertools
 import pickle
 import tempfile
@@ -44,6 +46,13 @@ class Api(unittest.TestCase):
         self.assertIn("&lt;html", build._repr_html_())
         self.assertEqual(pickle.loads(pickle.dumps(build)).fields, build.fields)
         self.assertRaisesRegex(AttributeError, "arena_bytes", lambda: build.arena)
+
+    def test_progress_is_for_terminals(self):
+        for is_terminal in (True, False):
+            with contextlib.redirect_stderr(io.StringIO()) as shown:
+                shown.isatty = lambda answer=is_terminal: answer
+                firn.inspect(difference_model(), calibrate=[A, B])
+            self.assertRegex(shown.getvalue(), r"calibrating 100%.*\r +\r$" if is_terminal else "^$")
 
     def test_converts_and_takes_paths(self):
         path = firn.convert(difference_model(), self.folder / "m.tflite")

@@ -13,6 +13,8 @@ Options console_options(Console& console) {
                  {{"-q,--quiet", "", "Print no summary and no notes", setter(Verbosity::quiet)},
                   {"-v,--verbose", "", "Print each stage, and a line for each layer", setter(Verbosity::verbose)},
                   format,
+                  {"--json-progress", "", "Print progress as lines of JSON, for another program to show",
+                   [&console](const std::string&) { console.json_progress = true; }},
                   flag("--print-graphs", "Print the graph after each pass, on standard error", console.print_graphs)});
 }
 

@@ -48,7 +48,7 @@ Options quantize_options(Request& request) {
   };
   return grouped(
       "Quantization options",
-      {collected("--calibrate", "DATA", "Quantize to int8 with these samples: [NAME=].npy, .npz, CSV, a folder",
+      {collected("--calibrate", "DATA", "Quantize to int8 with these samples: [NAME=].npy, .npz, CSV, WAV, a folder",
                  request.calibration),
        needing_calibration({"--min-sqnr", "DB", "The accuracy that each output must keep (0: all stays int8)",
                             [&options](const std::string& text) { options.min_sqnr_db = parse_decibels(text); }}),
