@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "package/package.h"
 #include "support/diagnostics.h"
 #include "support/mapped_file.h"
 
@@ -42,10 +43,25 @@ bool is_of_bundle(const std::string& file, const std::string& name) {
          rest.ends_with("_kernels.c");
 }
 
+std::set<Path> packaged_in(const Path& output) {
+  std::set<Path> files;
+  for (const package::Sdk& sdk : package::sdks()) {
+    const Path folder = output / sdk.name;
+    std::error_code status;
+    for (fs::directory_iterator entry(folder, status), end; !status && entry != end; entry.increment(status)) {
+      if (std::error_code ignored; entry->is_symlink(ignored)) continue;  // to a package of another folder
+      for (const auto& [path, mark] : package::traces(sdk, entry->path().filename().string())) {
+        if (holds(folder / path, mark)) files.insert(folder / path);
+      }
+    }
+  }
+  return files;
+}
+
 }  // namespace
 
 std::vector<Path> earlier_output(const Path& folder) {
-  std::set<Path> found;
+  std::set<Path> found = packaged_in(folder);
   std::set<std::string> names;
   for (const Path& file : generated_in(folder)) {
     const std::string name = file.stem().string();

@@ -1,5 +1,7 @@
 #include "cli/program.h"
 
+#include <algorithm>
+
 #include "cli/commands/commands.h"
 #include "cli/manual.h"
 #include "cli/options/options.h"
@@ -33,6 +35,7 @@ class CommandTable {
                   {"--name", "NAME", "Names the files and the C symbols (default: the model's stem)", set_name},
                   flag("--timing-hooks", "Call NAME_on_layer() before each layer", request_.compile.code.timing_hooks),
                   flag("--self-test", "Add NAME_self_test(), to run on the board", request_.compile.code.self_test),
+                  packages(),
                   json("Print report.json instead of the summary")},
                  code_options(request_.compile),
                  quantize_options(request_),
@@ -139,6 +142,18 @@ class CommandTable {
     return stored("-o,--output", std::move(value), std::move(help), request_.output, Occurs::required);
   }
   Option input(std::string help) { return collected("--input", "DATA", std::move(help), request_.inputs); }
+  Option packages() {
+    std::vector<std::string> names;
+    for (const package::Sdk& sdk : package::sdks()) names.emplace_back(sdk.name);
+    const auto add = [&request = request_](const std::string& text) {
+      const package::Sdk* sdk = package::find_sdk(text);
+      if (std::ranges::count(request.packages, sdk) == 0) request.packages.push_back(sdk);
+      request.compile.code.self_test = true;  // which the example runs
+    };
+    Option option = choice("--package", "SDK", "Also write a package with an example; may be repeated", names, add);
+    option.occurs = Occurs::repeated;
+    return option;
+  }
   Option json(std::string help) { return flag("--json", std::move(help), request_.json); }
 
   Options with_model(std::vector<Options> groups) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "package/sdk.h"
 #include "pipeline/benchmark.h"
 #include "pipeline/compile.h"
 #include "pipeline/load.h"
@@ -34,11 +35,12 @@ struct Request {
 
   Path output;
   bool json = false;
-  bool external_data = false;         // convert
-  std::optional<Path> html;           // inspect
-  std::vector<Path> sources;          // check
-  std::optional<std::string> prefix;  // check
-  std::string op_name;                // op new
+  std::vector<const package::Sdk*> packages;  // compile
+  bool external_data = false;                 // convert
+  std::optional<Path> html;                   // inspect
+  std::vector<Path> sources;                  // check
+  std::optional<std::string> prefix;          // check
+  std::string op_name;                        // op new
 };
 
 }  // namespace firn::cli

@@ -4,16 +4,25 @@
 #include "cli/input.h"
 #include "cli/output.h"
 #include "emit/tflm/emit_tflm.h"
+#include "package/package.h"
 
 namespace firn::cli::commands {
 
 void compile(const Request& request, Console& console) {
+  for (const package::Sdk* sdk : request.packages) package::check_target(*sdk, request.compile.code.target);
   const pipeline::Model model = prepare(request, request.load, console);
+  for (const package::Sdk* sdk : request.packages) package::check_name(*sdk, model.name);
   pipeline::Build build = pipeline::compile(model, request.compile, console);
 
   const Path& folder = request.output;
   std::vector<OutputFile> files = {{folder / (model.name + ".h"), build.program.header}};
-  files.push_back({folder / (model.name + ".c"), std::move(build.program.source)});  // the report needs no text
+  for (const package::Sdk* sdk : request.packages) {
+    for (OutputFile& file : package::write(*sdk, build.graph, build.options, build.program)) {
+      files.push_back({folder / sdk->name / file.path, std::move(file.bytes)});
+    }
+  }
+  // The report needs no text.
+  files.insert(files.begin() + 1, {folder / (model.name + ".c"), std::move(build.program.source)});
 
   std::optional<pipeline::TflmBuild> for_tflm;
   const auto lower = [&](pipeline::Observer& observer) {
