@@ -114,15 +114,19 @@ TEST_F(Packages, NothingOfAnEarlierPackageStays) {
 
 TEST_F(Packages, TheUsersFilesAndCopiesStay) {
   succeed(
-      "firn compile m.onnx --package arduino --name other -o elsewhere; firn compile m.onnx --package arduino -o out; "
-      "cd out/arduino; cp -r firn_m firn_copy; cp firn_m.zip firn_copy.zip; echo mine > firn_m/src/mine.c; "
-      "echo mine > firn_m/README.md; ln -s ../../elsewhere/arduino/firn_other .");
+      "firn compile m.onnx --package arduino -o out; cd out/arduino; cp -r firn_m firn_copy; "
+      "cp firn_m.zip firn_copy.zip; echo mine > firn_m/src/mine.c; echo mine > firn_m/README.md");
   const std::string copy = files_in("out/arduino/firn_copy");
-  const std::string elsewhere = files_in("elsewhere");
   succeed("firn compile m.onnx -o out; test -f out/arduino/firn_copy.zip; test ! -e out/arduino/firn_m.zip");
   EXPECT_EQ(files_in("out/arduino/firn_m"), "./README.md\n./src/mine.c\n");
   EXPECT_EQ(files_in("out/arduino/firn_copy"), copy);
-  EXPECT_EQ(files_in("elsewhere"), elsewhere);
+}
+
+TEST_F(Packages, ALinkedPackageOfAnotherFolderStays) {
+  succeed("firn compile m.onnx --package arduino --name other -o elsewhere");
+  const std::string before = files_in("elsewhere");
+  succeed("mkdir -p out/arduino; ln -s ../../elsewhere/arduino/firn_other out/arduino; firn compile m.onnx -o out");
+  EXPECT_EQ(files_in("elsewhere"), before);
 }
 
 TEST_F(Packages, WhatDoesNotFitTheSdkIsRefused) {
@@ -136,7 +140,7 @@ TEST_F(Packages, WhatDoesNotFitTheSdkIsRefused) {
 }
 
 TEST_F(Packages, AnOddFileNameBecomesAnIdentifier) {
-  succeed(fmt::format("cp m.onnx '2 <NAME> @name@.onnx'; firn compile 2*.onnx {} -o out", kAll));
+  succeed(fmt::format("cp m.onnx '2 &NAME; @name@.onnx'; firn compile 2*.onnx {} -o out", kAll));
   EXPECT_THAT(read("out/cmsis-pack/firn_model_2_NAME_name/firn.model_2_NAME_name.pdsc"),
               HasSubstr("<name>model_2_NAME_name</name>"));
   succeed("firn compile m.onnx -o out; firn compile m.onnx -o fresh; diff -r out fresh");
