@@ -73,7 +73,8 @@ Value element_positions(Builder& b, const Shape& data, Value indices, int64_t ax
 }
 
 Value take_along_axis(Builder& b, Value data, Value indices, int64_t axis) {
-  return gather(b, merge_leading(b, data, data.rank()), element_positions(b, data.shape(), indices, axis), 0);
+  const Value flat = merge_leading(b, data, data.rank());
+  return gather(b, flat, element_positions(b, data.shape(), indices, axis), 0);
 }
 
 Value batched_gather(Builder& b, Value data, Value indices, int64_t axis) {
@@ -106,7 +107,8 @@ Value gather_nd(Builder& b, Value data, Value indices) {
   }
   Value rows = take(b, indices, -1, 0);
   for (int64_t axis = 1; axis < depth; ++axis) {
-    rows = add(b, mul(b, rows, static_cast<double>(data.size(axis))), take(b, indices, -1, axis));
+    const Value outer = mul(b, rows, static_cast<double>(data.size(axis)));
+    rows = add(b, outer, take(b, indices, -1, axis));
   }
   return gather(b, merge_leading(b, data, depth), rows, 0);
 }

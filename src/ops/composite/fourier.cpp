@@ -140,12 +140,15 @@ Value inverse_real_fourier(Builder& b, Complex x, int64_t length) {
 }
 
 Complex product(Builder& b, Complex x, Complex y) {
-  return {sub(b, mul(b, x.real, y.real), mul(b, x.imaginary, y.imaginary)),
-          add(b, mul(b, x.real, y.imaginary), mul(b, x.imaginary, y.real))};
+  const Value reals = mul(b, x.real, y.real);
+  const Value real = sub(b, reals, mul(b, x.imaginary, y.imaginary));
+  const Value mixed = mul(b, x.real, y.imaginary);
+  return {real, add(b, mixed, mul(b, x.imaginary, y.real))};
 }
 
 Value squared_magnitude(Builder& b, Complex x) {
-  return add(b, mul(b, x.real, x.real), mul(b, x.imaginary, x.imaginary));
+  const Value real_square = mul(b, x.real, x.real);
+  return add(b, real_square, mul(b, x.imaginary, x.imaginary));
 }
 
 Value magnitude(Builder& b, Complex x) { return unary(b, Unary::Kind::sqrt, squared_magnitude(b, x)); }

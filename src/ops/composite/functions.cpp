@@ -80,10 +80,13 @@ Value Function::expand(Builder& b, const Values& inputs) const {
     }
     case Kind::acosh: {
       const Value excess = sub(b, x, 1.0);
-      return log_of_one_plus(b, add(b, excess, mul(b, root(excess), root(add(b, x, 1.0)))));
+      const Value lower_root = root(excess);
+      return log_of_one_plus(b, add(b, excess, mul(b, lower_root, root(add(b, x, 1.0)))));
     }
-    case Kind::atanh:
-      return with_sign(mul(b, log_of_one_plus(b, div(b, mul(b, size, 2.0), sub(b, 1.0, size))), 0.5));
+    case Kind::atanh: {
+      const Value twice = mul(b, size, 2.0);
+      return with_sign(mul(b, log_of_one_plus(b, div(b, twice, sub(b, 1.0, size))), 0.5));
+    }
     case Kind::erfc:
       return one_less_erf(b, x);
     case Kind::softsign:
@@ -97,7 +100,8 @@ Value Function::expand(Builder& b, const Values& inputs) const {
   }
   if (alpha == 0) throw error("bad-attribute", "celu has an alpha of 0");
   if (alpha > 0) return mul(b, unary(b, Unary::Kind::elu, div(b, x, alpha)), alpha);
-  return add(b, relu(b, x), mul(b, exp_less_one(b, div(b, clamp(b, x, -INFINITY, 0), alpha)), alpha));
+  const Value positive = relu(b, x);
+  return add(b, positive, mul(b, exp_less_one(b, div(b, clamp(b, x, -INFINITY, 0), alpha)), alpha));
 }
 
 Value function(Builder& b, Function::Kind kind, Value x) { return b.add(Function{kind}, {x}); }

@@ -26,43 +26,54 @@ Value arc_tangent(Builder& b, Value x) {
   static constexpr double kFit[] = {0.999996112,  -0.333173685,  0.198078194,  -0.132333565,
                                     0.0796239296, -0.0336044357, 0.00681186065};
   const Value size = ops::unary(b, UnaryKind::abs, x);
-  const Value t = ops::div(b, ops::binary(b, BinaryKind::min, size, 1.0), ops::binary(b, BinaryKind::max, size, 1.0));
+  const Value up_to_one = ops::binary(b, BinaryKind::min, size, 1.0);
+  const Value t = ops::div(b, up_to_one, ops::binary(b, BinaryKind::max, size, 1.0));
   const Value near = ops::mul(b, t, ops::polynomial(b, ops::mul(b, t, t), kFit));
-  const Value angle =
-      ops::select(b, holds(b, BinaryKind::greater, size, 1), ops::sub(b, std::numbers::pi / 2, near), near);
-  return ops::select(b, holds(b, BinaryKind::less, x, 0), ops::unary(b, UnaryKind::neg, angle), angle);
+  const Value is_steep = holds(b, BinaryKind::greater, size, 1);
+  const Value angle = ops::select(b, is_steep, ops::sub(b, std::numbers::pi / 2, near), near);
+  const Value is_negative = holds(b, BinaryKind::less, x, 0);
+  return ops::select(b, is_negative, ops::unary(b, UnaryKind::neg, angle), angle);
 }
 
 Value arc_tangent(Builder& b, Value y, Value x) {
   const Value zero = ops::scalar_like(b, x, 0);
-  const Value slope = ops::select(b, holds(b, BinaryKind::equal, y, 0), zero, ops::div(b, y, x));
+  const Value is_flat = holds(b, BinaryKind::equal, y, 0);
+  const Value slope = ops::select(b, is_flat, zero, ops::div(b, y, x));
   const Value half_turn = ops::select(b, holds(b, BinaryKind::less, y, 0), ops::scalar_like(b, x, -std::numbers::pi),
                                       ops::scalar_like(b, x, std::numbers::pi));
-  return ops::add(b, arc_tangent(b, slope), ops::select(b, holds(b, BinaryKind::less, x, 0), half_turn, zero));
+  const Value angle = arc_tangent(b, slope);
+  return ops::add(b, angle, ops::select(b, holds(b, BinaryKind::less, x, 0), half_turn, zero));
 }
 
 Value float_unary(Builder& b, UnaryKind kind, Value x) {
   const auto apply = [&](UnaryKind function, Value argument) { return ops::unary(b, function, argument); };
   switch (kind) {
-    case UnaryKind::sign:
-      return ops::sub(b, ops::cast(b, holds(b, BinaryKind::greater, x, 0), DType::f32),
-                      ops::cast(b, holds(b, BinaryKind::less, x, 0), DType::f32));
-    case UnaryKind::tan:
-      return ops::div(b, apply(UnaryKind::sin, x), apply(UnaryKind::cos, x));
-    case UnaryKind::asin:
-      return arc_tangent(b,
-                         ops::div(b, x, apply(UnaryKind::sqrt, ops::mul(b, ops::sub(b, 1.0, x), ops::add(b, x, 1.0)))));
-    case UnaryKind::acos:
-      return ops::mul(b, arc_tangent(b, apply(UnaryKind::sqrt, ops::div(b, ops::sub(b, 1.0, x), ops::add(b, x, 1.0)))),
-                      2.0);
+    case UnaryKind::sign: {
+      const Value positive = ops::cast(b, holds(b, BinaryKind::greater, x, 0), DType::f32);
+      return ops::sub(b, positive, ops::cast(b, holds(b, BinaryKind::less, x, 0), DType::f32));
+    }
+    case UnaryKind::tan: {
+      const Value sine = apply(UnaryKind::sin, x);
+      return ops::div(b, sine, apply(UnaryKind::cos, x));
+    }
+    case UnaryKind::asin: {
+      const Value rest = ops::sub(b, 1.0, x);
+      return arc_tangent(b, ops::div(b, x, apply(UnaryKind::sqrt, ops::mul(b, rest, ops::add(b, x, 1.0)))));
+    }
+    case UnaryKind::acos: {
+      const Value rest = ops::sub(b, 1.0, x);
+      return ops::mul(b, arc_tangent(b, apply(UnaryKind::sqrt, ops::div(b, rest, ops::add(b, x, 1.0)))), 2.0);
+    }
     case UnaryKind::atan:
       return arc_tangent(b, x);
     case UnaryKind::erf:
       return apply(UnaryKind::tanh, ops::mul(b, normal_logit(b, ops::mul(b, x, std::numbers::sqrt2)), 0.5));
-    case UnaryKind::softplus:
-      return ops::add(b, ops::relu(b, x),
+    case UnaryKind::softplus: {
+      const Value positive = ops::relu(b, x);
+      return ops::add(b, positive,
                       ops::Function{ops::Function::Kind::log1p}.expand(
                           b, {apply(UnaryKind::exp, apply(UnaryKind::neg, apply(UnaryKind::abs, x)))}));
+    }
     case UnaryKind::gelu:
       return ops::mul(b, x, apply(UnaryKind::sigmoid, normal_logit(b, x)));
     case UnaryKind::gelu_tanh: {
@@ -118,8 +129,8 @@ Value float_power(Builder& b, Value x, Value y) {
 Value int32_floor_div(Builder& b, Value x, Value y) {
   const Value quotient = ops::div(b, x, y);
   const Value rest = ops::sub(b, x, ops::mul(b, quotient, y));
-  const Value rounded_up =
-      holds(b, BinaryKind::less, ops::mul(b, ops::clamp(b, rest, -1, 1), ops::clamp(b, y, -1, 1)), 0);
+  const Value rest_sign = ops::clamp(b, rest, -1, 1);
+  const Value rounded_up = holds(b, BinaryKind::less, ops::mul(b, rest_sign, ops::clamp(b, y, -1, 1)), 0);
   return ops::sub(b, quotient, ops::cast(b, rounded_up, DType::i32));
 }
 
@@ -135,7 +146,8 @@ Value missing_binary(const Site& site, BinaryKind kind) {
   if (kind == BinaryKind::floor_div) return int32_floor_div(b, x, y);
   if (kind == BinaryKind::floor_mod) return ops::sub(b, x, ops::mul(b, int32_floor_div(b, x, y), y));
   if (kind != BinaryKind::prelu) return {};
-  return ops::add(b, ops::binary(b, BinaryKind::max, x, 0.0), ops::mul(b, ops::binary(b, BinaryKind::min, x, 0.0), y));
+  const Value positive = ops::binary(b, BinaryKind::max, x, 0.0);
+  return ops::add(b, positive, ops::mul(b, ops::binary(b, BinaryKind::min, x, 0.0), y));
 }
 
 Value missing_clamp(const Site& site, const ops::Clamp& op) {
@@ -154,8 +166,8 @@ Value product_along(Builder& b, Value x, int64_t axis) {
   const int64_t size = x.size(axis);
   if (size == 1) return x;
   const int64_t half = size / 2;
-  const Value pairs =
-      product_along(b, ops::mul(b, ops::slice(b, x, axis, 0, half), ops::slice(b, x, axis, half, 2 * half)), axis);
+  const Value first_half = ops::slice(b, x, axis, 0, half);
+  const Value pairs = product_along(b, ops::mul(b, first_half, ops::slice(b, x, axis, half, 2 * half)), axis);
   return size % 2 == 0 ? pairs : ops::mul(b, pairs, ops::slice(b, x, axis, size - 1, size));
 }
 

@@ -22,7 +22,8 @@ Signals binary_operation(Call& call) {
 
 Signals divide_operation(Call& call) {
   const auto [x, y] = two_operands(call);
-  return {ops::div(call.b, ops::cast(call.b, x, DType::f32), ops::cast(call.b, y, DType::f32))};
+  const Value dividend = ops::cast(call.b, x, DType::f32);
+  return {ops::div(call.b, dividend, ops::cast(call.b, y, DType::f32))};
 }
 
 template <UnaryKind Kind>
@@ -138,7 +139,8 @@ Signals log_sum_exp_operation(Call& call) {
   const Value x = float_operand(call);
   const Value peak = ops::reduce(call.b, ReduceKind::max, x, named_or_all_axes(call, x), true);
   const Value sum = reduced(call, ReduceKind::sum, ops::unary(call.b, UnaryKind::exp, ops::sub(call.b, x, peak)));
-  return {ops::add(call.b, ops::unary(call.b, UnaryKind::log, sum), ops::reshape(call.b, peak, sum.shape()))};
+  const Value logarithm = ops::unary(call.b, UnaryKind::log, sum);
+  return {ops::add(call.b, logarithm, ops::reshape(call.b, peak, sum.shape()))};
 }
 
 /// Keras 3's default norm, which is Euclidean over one axis or two.

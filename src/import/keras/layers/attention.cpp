@@ -198,8 +198,9 @@ Value single_head_scores(Call& call, Value query, Value key) {
   const Value scale = has_scale ? call.weight(is_additive ? Shape{query.size(-1)} : Shape{}) : Value();
   const auto scaled = [&](Value x) { return scale ? ops::mul(b, x, scale) : x; };
   if (!is_additive && mode == "dot") return scaled(b.add(ops::MatMul{.transpose_b = true}, {query, key}));
+  const Value queries = ops::unsqueeze(b, query, {-2});
 
-  const Value sums = ops::add(b, ops::unsqueeze(b, query, {-2}), ops::unsqueeze(b, key, {-3}));
+  const Value sums = ops::add(b, queries, ops::unsqueeze(b, key, {-3}));
   if (is_additive) return ops::reduce(b, ReduceKind::sum, scaled(ops::unary(b, UnaryKind::tanh, sums)), {-1}, false);
   if (mode != "concat") throw call.unsupported(fmt::format("score_mode=\"{}\"", mode));
   const Value scores = ops::reduce(b, ReduceKind::sum, ops::unary(b, UnaryKind::tanh, scaled(sums)), {-1}, false);

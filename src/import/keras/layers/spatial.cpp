@@ -129,8 +129,8 @@ Signals global_pooling_layer(Call& call) {
   const Value mask = Kind == ReduceKind::mean && rank == 1 ? call.mask() : Value();
   if (!mask) return {ops::reduce(b, Kind, x, axes, keep)};
   const Value counted = ops::unsqueeze(b, ops::cast(b, mask, DType::f32), {channels_first ? 1 : 2});
-  return {ops::div(b, ops::reduce(b, ReduceKind::sum, ops::mul(b, x, counted), axes, keep),
-                   ops::reduce(b, ReduceKind::sum, counted, axes, keep))};
+  const Value total = ops::reduce(b, ReduceKind::sum, ops::mul(b, x, counted), axes, keep);
+  return {ops::div(b, total, ops::reduce(b, ReduceKind::sum, counted, axes, keep))};
 }
 
 }  // namespace

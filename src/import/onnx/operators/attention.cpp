@@ -94,8 +94,10 @@ Value import_rotary_embedding(Site& n) {
   const bool interleaved = n.flag("interleaved");
   const Value first = interleaved ? ops::slice(n.b, x, 3, 0, rotated, 2) : ops::slice(n.b, x, 3, 0, rotated / 2);
   const Value second = interleaved ? ops::slice(n.b, x, 3, 1, rotated, 2) : ops::slice(n.b, x, 3, rotated / 2, rotated);
-  const Values turned{ops::sub(n.b, ops::mul(n.b, cosines, first), ops::mul(n.b, sines, second)),
-                      ops::add(n.b, ops::mul(n.b, sines, first), ops::mul(n.b, cosines, second))};
+  const Value along = ops::mul(n.b, cosines, first);
+  const Value across = ops::mul(n.b, sines, first);
+  const Values turned{ops::sub(n.b, along, ops::mul(n.b, sines, second)),
+                      ops::add(n.b, across, ops::mul(n.b, cosines, second))};
   Value y = interleaved ? ops::reshape(n.b, ops::stack(n.b, turned, 4), {x.size(0), x.size(1), x.size(2), rotated})
                         : ops::concat(n.b, turned, 3);
   if (rotated < x.size(3)) y = ops::concat(n.b, {y, ops::slice(n.b, x, 3, rotated, x.size(3))}, 3);

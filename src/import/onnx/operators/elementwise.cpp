@@ -97,7 +97,8 @@ Value import_pow(Site& n) {
   const bool stays_whole =
       exponent.constant() != nullptr && std::ranges::all_of(exponent.constant()->to_floats(), is_whole);
   const DType common = exponent.type().is_float() && !stays_whole ? DType::f32 : n[0].dtype();
-  const Value power = ops::binary(n.b, BinaryKind::pow, ops::cast(n.b, n[0], common), ops::cast(n.b, exponent, common));
+  const Value base = ops::cast(n.b, n[0], common);
+  const Value power = ops::binary(n.b, BinaryKind::pow, base, ops::cast(n.b, exponent, common));
   return ops::cast(n.b, power, n[0].dtype());
 }
 

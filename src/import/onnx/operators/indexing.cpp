@@ -38,8 +38,8 @@ Value row_positions(Builder& b, Value data, Value indices, int64_t batch_axes) {
   Value rows = ops::int_constant(b, batches, batch_numbers, indices.dtype());
   for (int64_t i = 0; i < depth; ++i) {
     const int64_t size = data.size(batch_axes + i);
-    rows = ops::add(b, ops::mul(b, rows, static_cast<double>(size)),
-                    ops::from_start(b, ops::take(b, indices, -1, i), size));
+    const Value outer = ops::mul(b, rows, static_cast<double>(size));
+    rows = ops::add(b, outer, ops::from_start(b, ops::take(b, indices, -1, i), size));
   }
   return rows;
 }
@@ -119,7 +119,8 @@ Value accumulate_rows(Builder& b, ops::Binary::Kind kind, Value data, const Ints
   for (const Ints& round : rounds) {
     Ints rows;
     for (const int64_t i : round) rows.push_back(targets[i]);
-    data = overwrite(b, data, 0, rows, ops::binary(b, kind, pick(b, data, 0, rows), pick(b, updates, 0, round)));
+    const Value before = pick(b, data, 0, rows);
+    data = overwrite(b, data, 0, rows, ops::binary(b, kind, before, pick(b, updates, 0, round)));
   }
   return data;
 }
@@ -184,7 +185,8 @@ Value import_one_hot(Site& n) {
     const Value classes = ops::int_constant(n.b, {depth}, counting(first, first + depth));
     return ops::binary(n.b, ops::Binary::Kind::equal, indices, along_axis(n.b, classes, axis, indices.rank()));
   };
-  const Value hot = ops::binary(n.b, ops::Binary::Kind::logical_or, equals_from(0), equals_from(-depth));
+  const Value from_front = equals_from(0);
+  const Value hot = ops::binary(n.b, ops::Binary::Kind::logical_or, from_front, equals_from(-depth));
   return ops::select(n.b, hot, ops::take(n.b, n[2], 0, 1), ops::take(n.b, n[2], 0, 0));
 }
 

@@ -14,7 +14,8 @@ Items requantized(Site& n, Value y, size_t scale_index) { return {quantized(n, y
 
 template <ops::Binary::Kind kKind>
 Items import_qlinear_binary(Site& n) {
-  return requantized(n, ops::binary(n.b, kKind, dequantized(n, 0), dequantized(n, 3)), 6);
+  const Value left = dequantized(n, 0);
+  return requantized(n, ops::binary(n.b, kKind, left, dequantized(n, 3)), 6);
 }
 
 template <bool kGlobal>
@@ -42,13 +43,15 @@ Items import_qlinear_concat(Site& n) {
 }
 
 Items import_qlinear_where(Site& n) {
-  return {quantized(n, ops::select(n.b, n[0], dequantized(n, 1), dequantized(n, 4)), 7, n.items[1].data_type)};
+  const Value chosen = dequantized(n, 1);
+  return {quantized(n, ops::select(n.b, n[0], chosen, dequantized(n, 4)), 7, n.items[1].data_type)};
 }
 
 Items import_qgemm(Site& n) {
   Value bias = dequantized_bias(n, 6, 1, 4);
   if (bias && n.real("alpha", 1) != 1) bias = ops::mul(n.b, bias, n.real("alpha", 1));
-  const Value y = general_matmul(n, dequantized(n, 0), dequantized(n, 3, n.flag("transB") ? 0 : 1), bias);
+  const Value left = dequantized(n, 0);
+  const Value y = general_matmul(n, left, dequantized(n, 3, n.flag("transB") ? 0 : 1), bias);
   return n.has(7) ? requantized(n, y, 7) : Items{{y}};
 }
 
@@ -79,7 +82,8 @@ Value import_fused_matmul(Site& n) {
     const Value x = n.flag(batch_flag) ? ops::move_axis(n.b, n[index], 0, -2) : n[index];
     return n.flag(flag) && x.rank() > 1 ? ops::move_axis(n.b, x, -1, -2) : x;
   };
-  const Value y = ops::matmul(n.b, operand(0, "transBatchA", "transA"), operand(1, "transBatchB", "transB"));
+  const Value left = operand(0, "transBatchA", "transA");
+  const Value y = ops::matmul(n.b, left, operand(1, "transBatchB", "transB"));
   return ops::mul(n.b, y, n.real("alpha", 1));
 }
 

@@ -119,8 +119,8 @@ Items import_dynamic_quantize(Site& n) {
   const Value least = ops::clamp(n.b, ops::reduce(n.b, ops::Reduce::Kind::min, flat, {0}, false), -INFINITY, 0);
   const Value most = ops::relu(n.b, ops::reduce(n.b, ops::Reduce::Kind::max, flat, {0}, false));
   const Value span = ops::sub(n.b, most, least);
-  const Value scale = ops::select(n.b, ops::binary(n.b, ops::Binary::Kind::greater, span, 0.0),
-                                  ops::div(n.b, span, 255.0), ops::scalar_like(n.b, span, 1));
+  const Value has_span = ops::binary(n.b, ops::Binary::Kind::greater, span, 0.0);
+  const Value scale = ops::select(n.b, has_span, ops::div(n.b, span, 255.0), ops::scalar_like(n.b, span, 1));
   const Value zero_point =
       quantize_in_float(n.b, ops::unary(n.b, ops::Unary::Kind::neg, least), scale, {}, onnx::TensorProto::UINT8);
   const Value y = quantize_in_float(n.b, n[0], scale, ops::cast(n.b, zero_point, DType::f32), onnx::TensorProto::UINT8);
@@ -133,7 +133,8 @@ Items import_qlinear_conv(Site& n) {
 }
 
 Items import_qlinear_matmul(Site& n) {
-  return {quantized(n, ops::matmul(n.b, dequantized(n, 0, -2), dequantized(n, 3, -1)), 6, n.items[0].data_type, -2)};
+  const Value left = dequantized(n, 0, -2);
+  return {quantized(n, ops::matmul(n.b, left, dequantized(n, 3, -1)), 6, n.items[0].data_type, -2)};
 }
 
 Value import_conv_integer(Site& n) {
@@ -142,7 +143,8 @@ Value import_conv_integer(Site& n) {
 }
 
 Value import_matmul_integer(Site& n) {
-  const Value y = ops::matmul(n.b, centred_integers(n, n[0], n[2], -2), centred_integers(n, n[1], n[3], -1));
+  const Value left = centred_integers(n, n[0], n[2], -2);
+  const Value y = ops::matmul(n.b, left, centred_integers(n, n[1], n[3], -1));
   return ops::cast(n.b, y, DType::i32);
 }
 

@@ -41,7 +41,8 @@ Value import_log_sum_exp(Site& n) {
       ops::clamp(n.b, ops::reduce(n.b, ReduceKind::max, n[0], reduced_axes(n), true), -kLargest, kLargest);
   const Value sum =
       reduce_as_node(n, ReduceKind::sum, ops::unary(n.b, ops::Unary::Kind::exp, ops::sub(n.b, n[0], peak)));
-  return ops::add(n.b, ops::unary(n.b, ops::Unary::Kind::log, sum), ops::reshape(n.b, peak, sum.shape()));
+  const Value logarithm = ops::unary(n.b, ops::Unary::Kind::log, sum);
+  return ops::add(n.b, logarithm, ops::reshape(n.b, peak, sum.shape()));
 }
 
 template <bool kGreatest>

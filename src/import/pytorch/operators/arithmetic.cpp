@@ -48,8 +48,8 @@ Values rounded(Call& call) {
 
 Value towards_zero(Builder& b, Value x) {
   if (!x.type().is_float()) return x;
-  return ops::mul(b, ops::unary(b, UnaryKind::sign, x),
-                  ops::unary(b, UnaryKind::floor, ops::unary(b, UnaryKind::abs, x)));
+  const Value sign = ops::unary(b, UnaryKind::sign, x);
+  return ops::mul(b, sign, ops::unary(b, UnaryKind::floor, ops::unary(b, UnaryKind::abs, x)));
 }
 
 Values truncated(Call& call) { return {towards_zero(call.b, call.self())}; }
@@ -63,8 +63,10 @@ Values negated(Call& call) {
 Values absolute(Call& call) {
   const auto [x, imaginary] = call.parts("");
   Builder& b = call.b;
-  if (imaginary)
-    return {ops::unary(b, UnaryKind::sqrt, ops::add(b, ops::mul(b, x, x), ops::mul(b, imaginary, imaginary)))};
+  if (imaginary) {
+    const Value real_square = ops::mul(b, x, x);
+    return {ops::unary(b, UnaryKind::sqrt, ops::add(b, real_square, ops::mul(b, imaginary, imaginary)))};
+  }
   if (x.type().is_float()) return {ops::unary(b, UnaryKind::abs, x)};
   return {ops::binary(b, BinaryKind::max, operand(call, ""), negated(call).front())};
 }
@@ -89,7 +91,8 @@ Values logit(Call& call) {
 
 template <BinaryKind Kind>
 Values arithmetic(Call& call) {
-  return {ops::binary(call.b, Kind, operand(call, ""), operand(call, "other"))};
+  const Value left = operand(call, "");
+  return {ops::binary(call.b, Kind, left, operand(call, "other"))};
 }
 
 template <BinaryKind Kind>

@@ -91,7 +91,8 @@ Results complex_product(const Call& c) {
 Results complex_exp(const Call& c) {
   const ops::Complex x = complex_input(c, 0);
   const auto part = [&](ops::Unary::Kind wave) {
-    return ops::mul(c.b, ops::unary(c.b, ops::Unary::Kind::exp, x.real), ops::unary(c.b, wave, x.imaginary));
+    const Value radius = ops::unary(c.b, ops::Unary::Kind::exp, x.real);
+    return ops::mul(c.b, radius, ops::unary(c.b, wave, x.imaginary));
   };
   return ops::interleaved(c.b, {part(ops::Unary::Kind::cos), part(ops::Unary::Kind::sin)});
 }

@@ -142,15 +142,16 @@ Values import_stacker(Call& call) {
   is_started = ops::filled(b, {}, 1, DType::boolean);
   Value& missing = counter_state(call, "missing", right);
   const Value is_due = ops::binary(b, ops::Binary::Kind::equal, missing, 0.0);
-  missing =
-      ops::add(b, ops::sub(b, missing, 1.0), ops::mul(b, ops::cast(b, is_due, DType::i32), static_cast<double>(step)));
+  const Value fewer = ops::sub(b, missing, 1.0);
+  missing = ops::add(b, fewer, ops::mul(b, ops::cast(b, is_due, DType::i32), static_cast<double>(step)));
   return {ops::reshape(b, frames, {-1}), is_due};
 }
 
 Value saturating_sum(Builder& b, Value x, Value y) {
   if (x.type().is_float()) return ops::add(b, x, y);
   const auto [least, most] = range_of(x.dtype());
-  const Value sum = ops::add(b, ops::cast(b, x, DType::i32), ops::cast(b, y, DType::i32));
+  const Value left = ops::cast(b, x, DType::i32);
+  const Value sum = ops::add(b, left, ops::cast(b, y, DType::i32));
   return ops::cast(b, ops::clamp(b, sum, static_cast<float>(least), static_cast<float>(most)), x.dtype());
 }
 
