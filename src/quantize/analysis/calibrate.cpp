@@ -15,7 +15,7 @@ namespace {
 std::vector<float> effective_logits(const Tensor& logits, float beta) {
   std::vector<float> values = logits.to_floats();
   const int64_t depth = logits.rank() == 0 ? 1 : logits.shape().back();
-  const float margin = (4.5F + std::log(static_cast<float>(depth))) / beta;
+  const auto margin = static_cast<float>((4.5 + std::log(depth)) / beta);
   for (auto row = values.begin(); row != values.end() && depth > 1; row += depth) {
     float first = -Interval::kInfinity;
     float second = first;

@@ -177,7 +177,8 @@ class Equalizer {
     const bool mixes = std::ranges::max(family.weights) > 0;
     for (int64_t c = 0; c < family.channels; ++c) {
       const float peak = family.peaks[c];
-      const float share = mixes ? std::pow(peak * family.weights[c], kShareExponent) : 1;
+      // In double, since C libraries differ in the last bit of a power.
+      const float share = mixes ? static_cast<float>(std::pow(double{peak} * family.weights[c], kShareExponent)) : 1;
       if (peak == 0 || share == 0) continue;
       const float filling = top * share / peak;
       family.gains[c] =
