@@ -43,7 +43,7 @@ TEST_F(HostileNames, AreTextInTheRenderedPage) {
       "--dump-dom out/report.html");
   const std::string built = page.substr(page.find("<h1>"));
   for (const char* part :
-       {"<h2>Graph", "class=\"buffer\"", "<h2>Layers", "<h2>Quantization error", "&lt;img src=a&gt;"}) {
+       {"<h2>Graph", "class=\"buffer\"", "<h2>Layers", "<h2>Precision and error", "&lt;img src=a&gt;"}) {
     EXPECT_THAT(built, ::testing::HasSubstr(part));
   }
   EXPECT_THAT(built, ::testing::Not(::testing::HasSubstr("<img src=\"a\"")));

@@ -148,22 +148,27 @@ TEST(Kernels, FailuresAreErrors) {
 
 TEST(Quantizing, FollowsTheDefinitionsRule) {
   // The result's step, and the real result for an input of 1, with a gain of 4 and inputs from 0 to 1.
-  const auto quantized = [](const Changes& changes) {
+  const auto quantized = [](const Changes& changes, const quantize::Options& options = {}) {
     const TemporaryFolder folder;
     write_operator(folder, "Op", changes);
     const Graph graph = one_call(load(folder.path())->find("Op"), {DType::f32, {2}}, {{{"gain", integer(4)}}});
     const data::Samples samples(1, [](int64_t) { return std::vector{Tensor::from_floats({2}, {0, 1})}; });
     Diagnostics diagnostics;
-    const Graph result = quantize::quantize(graph, samples, {}, diagnostics).graph;
-    const Tensor x = ops::converted(samples.at(0)[0], result.inputs()[0].value.type().element());
+    const Graph result = quantize::quantize(graph, samples, options, diagnostics).graph;
+    const Type& type = result.inputs()[0].value.type();
+    const Tensor x = type.is_float() ? samples.at(0)[0] : ops::converted(samples.at(0)[0], type.element());
     const Tensor y = evaluate(result, {x})[0];
-    return std::tuple(result.nodes().size(), y.quant().scale() / x.quant().scale(),
-                      ops::converted(y, {}).to_floats()[1]);
+    const bool has_steps = x.type().is_quantized() && y.type().is_quantized();
+    return std::tuple(result.nodes().size(), has_steps ? y.quant().scale() / x.quant().scale() : 0,
+                      (y.type().is_float() ? y : ops::converted(y, {})).to_floats()[1]);
   };
   using testing::FieldsAre;
   using testing::FloatNear;
   EXPECT_THAT(quantized({}), FieldsAre(1, FloatNear(4, 0.1), FloatNear(4, 0.02)));
-  EXPECT_THAT(quantized({{"\"calibrated\"", "{ same_as = \"input\" }"}}), FieldsAre(1, 1, testing::Lt(2)));
+  // This rule clips the result, so the float kernel serves unless accuracy is waived.
+  const Changes clipping = {{"\"calibrated\"", "{ same_as = \"input\" }"}};
+  EXPECT_THAT(quantized(clipping, {.min_sqnr_db = 0}), FieldsAre(1, 1, testing::Lt(2)));
+  EXPECT_THAT(std::get<2>(quantized(clipping)), FloatNear(4, 0.02));
   EXPECT_THAT(quantized({{"\"calibrated\"", "{ scale = 0.5, zero_point = 0 }"}}), FieldsAre(1, testing::Gt(50), 4));
   // Without an integer kernel it stays float, between two conversions.
   EXPECT_THAT(quantized({{"int8 = \"Op_int8\"", ""}}), FieldsAre(3, FloatNear(4, 0.1), FloatNear(4, 0.02)));

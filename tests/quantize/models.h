@@ -28,7 +28,8 @@ class QuantizeTest : public testing::Test {
   Value input(const Shape& shape, const std::string& name = "x") { return b.input(name, {DType::f32, shape}); }
   Value dense(Value x, int64_t outputs, const std::string& name = "dense") {
     b.set_origin({{name}});
-    return ops::dense(b, x, weights({outputs, x.size(-1)}), b.constant(noise({outputs}, 0.1F)));
+    const Value matrix = weights({outputs, x.size(-1)});  // drawn first, whichever argument a compiler starts with
+    return ops::dense(b, x, matrix, b.constant(noise({outputs}, 0.1F)));
   }
   Graph finish(Value result) {
     b.output("y", result);
