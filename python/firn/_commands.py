@@ -111,14 +111,17 @@ def compile(model: Any, output: str | os.PathLike[str], **options: Any) -> Repor
 
 
 def convert(model: Any, output: str | os.PathLike[str], **options: Any) -> Path:
-    """Writes one .tflite or .onnx file, and gives its path."""
+    """Writes one .tflite or .onnx file, and gives its path. The options of `compile` give the same model."""
     with _call(model, options) as call:
         call.execute("convert", output=output)
     return Path(output)
 
 
 def run(model: Any, *inputs: Any, **options: Any) -> list[Array]:
-    """Runs the model as the firmware will, on one sample or many. Gives an array for each output."""
+    """Runs the model on one sample or many, and gives an array for each output.
+
+    With the options of `compile`, `target` and the budgets among them, it computes what the firmware will.
+    """
     if inputs:
         options["input"] = inputs[0] if len(inputs) == 1 else inputs
     with _call(model, options) as call:

@@ -97,6 +97,14 @@ pipeline::Model prepare(const Request& request, const pipeline::LoadOptions& opt
   return pipeline::validate(original, quantized, held_out, labels, request.quantize, console);
 }
 
+pipeline::Model prepare_within_budgets(const Request& request, Console& console) {
+  pipeline::Model model = prepare(request, request.load, console);
+  const codegen::Options& code = request.compile.code;
+  const bool has_met_them = !request.calibration.empty();  // the choice of precisions sees to that
+  if ((code.ram_budget || code.flash_budget) && !has_met_them) pipeline::compile(model, request.compile, console);
+  return model;
+}
+
 data::Samples open_data(const pipeline::Model& model, const std::vector<std::string>& arguments,
                         std::string_view option, const Request& request, Console& console) {
   data::DataOptions options = request.data;

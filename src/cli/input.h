@@ -19,6 +19,9 @@ pipeline::LoadOptions with_undefined_ops(const Request& request);
 /// The request's model, loaded with `options` and, if asked, quantized and validated.
 pipeline::Model prepare(const Request& request, const pipeline::LoadOptions& options, Console& console);
 
+/// Likewise, for a command that writes no C. Throws if that C would miss --ram or --flash.
+pipeline::Model prepare_within_budgets(const Request& request, Console& console);
+
 /// Opens `arguments`, which came with `option`, for the inputs of `model`.
 data::Samples open_data(const pipeline::Model& model, const std::vector<std::string>& arguments,
                         std::string_view option, const Request& request, Console& console);

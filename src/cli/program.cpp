@@ -47,9 +47,11 @@ class CommandTable {
     return {"convert",
             "Write the model as one .tflite or .onnx file",
             {"firn convert model.keras --calibrate samples.npy -o model.tflite",
+             "firn convert model.onnx --calibrate samples.npy --target cortex-m4 --flash 256K -o model.tflite",
              "firn convert saved_model -o model.onnx --external-data"},
             with_model({{output("FILE", "The file to write; its ending, .tflite or .onnx, chooses the format"),
                          flag("--external-data", "Put ONNX weights in a file beside it", request_.external_data)},
+                        code_options(request_.compile),
                         quantize_options(request_),
                         data_options(request_)}),
             bound(commands::convert)};
@@ -93,6 +95,7 @@ class CommandTable {
              "firn run vad.onnx --input audio=a.npy --input state=s.npy --set sr=16000 -o results"},
             with_model({{output("DIR", "The folder for output_0.npy and so on"),
                          input("A .npy file for each input, in order or as NAME=FILE")},
+                        code_options(request_.compile),
                         quantize_options(request_),
                         data_options(request_)}),
             bound(commands::run)};

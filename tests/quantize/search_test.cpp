@@ -245,7 +245,8 @@ TEST_F(SearchTest, TheLayerThatMattersLeastIsNarrowedToFit) {
   options.weights.reset();
   options.min_sqnr_db = 28;
   EXPECT_THAT(failure(graph),
-              testing::AllOf(testing::HasSubstr("needs 512 bytes"), testing::HasSubstr("would fit, but")));
+              testing::AllOf(testing::HasSubstr("needs 512 bytes"), testing::HasSubstr("would fit, but"),
+                             testing::HasSubstr("lower --min-sqnr")));
   set_budget("flash-budget", 255);
   EXPECT_THAT(failure(graph), testing::HasSubstr("needs 256 bytes"));
 }

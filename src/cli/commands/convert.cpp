@@ -35,7 +35,7 @@ void convert(const Request& request, Console& console) {
   if (request.external_data && !to_onnx) {
     throw error("bad-option", "--external-data is for ONNX").in(request.output.string()).help("drop the option");
   }
-  (to_onnx ? convert_to_onnx : convert_to_tflite)(prepare(request, request.load, console), request, console);
+  (to_onnx ? convert_to_onnx : convert_to_tflite)(prepare_within_budgets(request, console), request, console);
 }
 
 }  // namespace firn::cli::commands

@@ -8,7 +8,7 @@
 namespace firn::cli::commands {
 
 void run(const Request& request, Console& console) {
-  const pipeline::Model model = prepare(request, request.load, console);
+  const pipeline::Model model = prepare_within_budgets(request, console);
   const data::Samples samples = open_data(model, request.inputs, "--input", request, console);
   const std::string activity = fmt::format("running {} samples", with_commas(samples.count()));
   console.stage(activity);

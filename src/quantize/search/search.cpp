@@ -25,6 +25,11 @@ bool has_reason(const Precisions& precisions, Reason reason) {
   return std::ranges::count(precisions, reason, &Choice::reason) > 0;
 }
 
+std::string raise_or_accept(std::string_view budget, const Options& options) {
+  return fmt::format("raise {} to that size; or, if you can accept more noise, {} --min-sqnr", budget,
+                     options.min_sqnr_db ? "lower" : "set");
+}
+
 }  // namespace
 
 Search::Search(const Graph& prepared, const data::Samples& samples, const Options& options)
@@ -74,7 +79,7 @@ void Search::meet_budgets() {
   const bool int8_fits = is_widened && !over_budget(start_.precisions);
   if (is_widened) {
     problem->note(fmt::format("that is with layers widened, since otherwise {}", shortcoming()));
-    if (int8_fits) problem->help("raise the budget to that size; or, if you can accept more noise, set --min-sqnr");
+    if (int8_fits) problem->help(raise_or_accept("the budget", *options_));
   }
   if (problem->code != "flash-budget" || options_->weights == Precision::int8) throw std::move(*problem);
 
@@ -91,7 +96,7 @@ void Search::meet_budgets() {
   const double bearable = options_->min_sqnr_db || int8_fits ? 1 : kRuined;
   if (may_widen() && worst(small.trial.excess) > bearable * std::max(worst(best_.trial.excess), 1.0)) {
     throw problem->note(fmt::format("4-bit weights would fit, but then {}", judge_.goal().describe(small.trial.excess)))
-        .help("raise --flash to that size; or, if you can accept more noise, set --min-sqnr");
+        .help(raise_or_accept("--flash", *options_));
   }
   before_narrowing_ = std::exchange(best_, std::move(small)).trial.excess;
 }
