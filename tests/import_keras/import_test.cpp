@@ -103,7 +103,7 @@ INSTANTIATE_TEST_SUITE_P(Older, MatchesKeras,
                          testing::Combine(testing::Values("2"),
                                           testing::Values("nodes", "quantized", "narrow", "preserving", "pruned",
                                                           "pruned_sequences", "clustered", "qkeras_weights",
-                                                          "qkeras_activations", "qkeras_layers")));
+                                                          "qkeras_activations", "qkeras_layers", "hgq")));
 
 INSTANTIATE_TEST_SUITE_P(Earlier, MatchesKeras, testing::Values(std::tuple("3.15", "masking")));
 

@@ -64,6 +64,25 @@ TEST(Qonnx, TakesUnsignedWeights) {
   EXPECT_THAT(evaluate(imported(model), {Tensor::from_floats({2}, {1, 2})})[0].to_floats(), ElementsAre(100, 1));
 }
 
+TEST(Qonnx, HasLayersWhoseChannelsComeLast) {
+  onnx::ModelProto model = empty_model({1, 3, 2});
+  add_initializer(model, "w", Tensor::from_floats({2, 2, 2}, {1, 10, 100, 1000, 0, -1, 0, 0}));
+  add_initializer(model, "scale", Tensor::from_floats({2}, {1, 3}));
+  add_initializer(model, "zeros", Tensor::from_floats({2}, {0, 0}));
+  add_initializer(model, "ones", Tensor::from_floats({2}, {1, 1}));
+  add_node(model, "Conv", {"x", "w"}, {"sums"});
+  onnx::NodeProto& norm =
+      add_node(model, "BatchNormalization", {"sums", "scale", "zeros", "zeros", "ones"}, {"scaled"});
+  add_attribute(norm, "epsilon", onnx::AttributeProto::FLOAT).set_f(0);
+  onnx::NodeProto& pool = add_node(model, "MaxPool", {"scaled"}, {"y"});
+  add_attribute(pool, "kernel_shape", onnx::AttributeProto::INTS).add_ints(2);
+  set_int(pool, "ceil_mode", 0);  // which the first opset lacks
+  for (onnx::NodeProto& node : *model.mutable_graph()->mutable_node()) node.set_domain("qonnx.custom_op.channels_last");
+  const Tensor y = evaluate(imported(model), {Tensor::from_floats({1, 3, 2}, {1, 2, 3, 4, 5, 6})})[0];
+  EXPECT_THAT(y.shape(), ElementsAre(1, 1, 2));
+  EXPECT_THAT(y.to_floats(), ElementsAre(6543, -6));
+}
+
 TEST(OnnxInt4, StaysFourBitsUnlessARowHasSeveralScales) {
   EXPECT_EQ(four_bit_constants(imported(fixture("four_bits"), {.outputs = {"rows"}})), 1);
   EXPECT_EQ(four_bit_constants(imported(fixture("four_bits"), {.outputs = {"columns"}})), 1);

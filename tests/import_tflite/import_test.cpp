@@ -169,6 +169,24 @@ TEST(TfliteOperators, ReverseSequencesOfComputedLengths) {
               ::testing::ElementsAre(2, 30, 1, 20, 3, 10));
 }
 
+TEST(TfliteOperators, TransposedConvolutionsTakeTheDeclaredShapeForAComputedOne) {
+  const Tensor filter = Tensor::from_floats({1, 1, 2, 1}, {1, 10});
+  Model model{
+      .subgraphs = {{.tensors = {{.name = "size", .type = TensorType::int32, .shape = {4}},
+                                 {.name = "filter", .shape = filter.shape(), .buffer = 1},
+                                 {.name = "x", .shape = {1, 1, 2, 1}},
+                                 {.name = "y", .shape = {1, 1, 4, 1}}},
+                     .inputs = {0, 2},
+                     .outputs = {3},
+                     .operators = {{Builtin::TRANSPOSE_CONV, {0, 1, 2}, {3}, {.stride_x = 2, .stride_y = 1}}}}}};
+  model.buffers = {"", std::string(filter.bytes())};
+  const std::vector inputs = {Tensor::from_ints({DType::i32, {4}}, {1, 1, 4, 1}),
+                              Tensor::from_floats({1, 1, 2, 1}, {2, 3})};
+  EXPECT_THAT(evaluate(imported(model), inputs)[0].to_floats(), ::testing::ElementsAre(2, 20, 3, 30));
+  model.subgraphs[0].tensors[3].shape = {1, 1, 1, 1};
+  EXPECT_THAT(messages(write_model(model)), HasSubstr("the output shape is computed at run time"));
+}
+
 TEST(TfliteWeights, HybridOnesBecomeFloatAndCheckWarnsOfThem) {
   Model model = small_model();
   model.buffers[1] = "\xE3";  // 3 and -2, in four bits each

@@ -143,7 +143,7 @@ Layer::Role role_of(const Config& entry, bool is_keras3) {
   const std::string& module = entry["module"].string;
   const std::string package = module.substr(0, module.find('.'));
   if (!package.empty() && package != "keras" && package != "tf_keras" && package != "tensorflow" &&
-      package != "tensorflow_model_optimization" && package != "qkeras") {
+      package != "tensorflow_model_optimization" && package != "qkeras" && package != "HGQ") {
     return Layer::Role::foreign;
   }
   if (class_name == "InputLayer") return Layer::Role::input;

@@ -183,6 +183,7 @@ void Importer::import_node(const NodeProto& node, Scope& scope) {
     for (const std::string& input : node.input()) site.items.push_back(input.empty() ? Item{} : scope.find(input));
     // QONNX's own tools do not ask for its opset.
     if (domain == kQonnxDomain) site.opset = std::max<int64_t>(site.opset, 1);
+    if (domain == kChannelsLastDomain) site.opset = opset_version(model_, "");
     if (site.opset == 0) {
       throw error("bad-version", "the model imports no opset for the domain \"{}\"",
                   domain.empty() ? "ai.onnx" : domain)

@@ -46,6 +46,7 @@ std::vector<OperatorGroup> operator_groups() {
       {"Classical models", kClassicalDomain, {machine_operators(), preprocessing_operators(), tree_operators()}},
       {"ONNX Runtime's own", kMicrosoftDomain, {microsoft_operators()}},
       {"QONNX", kQonnxDomain, {qonnx_operators()}},
+      {"QONNX, channels last", kChannelsLastDomain, {channels_last_operators()}},
   };
 }
 

@@ -58,6 +58,7 @@ using OperatorRows = std::span<const OperatorRow>;
 inline constexpr int64_t kAnyNumber = 1 << 20;
 inline constexpr std::string_view kMicrosoftDomain = "com.microsoft";
 inline constexpr std::string_view kClassicalDomain = "ai.onnx.ml";
+inline constexpr std::string_view kChannelsLastDomain = "qonnx.custom_op.channels_last";
 
 OperatorRows attention_operators();
 OperatorRows constant_operators();
@@ -78,6 +79,7 @@ OperatorRows sequence_operators();
 OperatorRows signal_operators();
 OperatorRows microsoft_operators();
 OperatorRows qonnx_operators();
+OperatorRows channels_last_operators();
 OperatorRows machine_operators();
 OperatorRows preprocessing_operators();
 OperatorRows tree_operators();

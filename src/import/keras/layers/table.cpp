@@ -32,7 +32,7 @@ std::string operation_name(const Layer& layer) {
 
 const LayerKind* find_kind(const Layer& layer) {
   static const KindIndex layers =
-      index_kinds({activation_layers(), attention_layers(), audio_layers(), core_layers(), image_layers(),
+      index_kinds({activation_layers(), attention_layers(), audio_layers(), core_layers(), hgq_layers(), image_layers(),
                    merging_layers(), normalization_layers(), optimized_layers(), qkeras_layers(), recurrent_layers(),
                    reshaping_layers(), spatial_layers(), volume_layers()});
   static const KindIndex operations =

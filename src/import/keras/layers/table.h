@@ -29,6 +29,7 @@ std::span<const LayerKind> activation_layers();
 std::span<const LayerKind> attention_layers();
 std::span<const LayerKind> audio_layers();
 std::span<const LayerKind> core_layers();
+std::span<const LayerKind> hgq_layers();
 std::span<const LayerKind> image_layers();
 std::span<const LayerKind> merging_layers();
 std::span<const LayerKind> normalization_layers();

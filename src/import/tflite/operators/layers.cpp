@@ -101,10 +101,23 @@ void pad_transposed(ops::WindowAxis& axis, bool is_same, int64_t input, int64_t 
   axis.pad_after = (input - 1) * axis.stride + axis.size - axis.pad_before - output;
 }
 
+/// TFLM goes by the declared shape, and never reads the operand. So where that is not constant, the declaration serves,
+/// unless it is a converter's placeholder, from which the forward convolution would not give the input's size.
+Shape transposed_output(const Call& call, const ops::Window& window, const Shape& input) {
+  const Shape& declared = call.declared().shape;
+  const auto leads_back = [&](const ops::WindowAxis& axis, size_t i) {
+    const int64_t starts = declared[i] - (call.options.padding == kSamePadding ? 0 : axis.size - 1);
+    return starts > 0 && (starts - 1) / axis.stride + 1 == input[i];
+  };
+  const bool is_settled =
+      !call.is_resized && declared.size() == 4 && leads_back(window.y, 1) && leads_back(window.x, 2);
+  return call.raw(0).constant() == nullptr && is_settled ? declared : call.ints(0, "output shape", 4);
+}
+
 Values import_transpose_conv(Call& call) {
   const Layer layer = convolution_of(call, 2, 3, 0);
-  const Shape output = call.ints(0, "output shape", 4);
   ops::Window window = unpadded_window(call.options, layer.weights.size(1), layer.weights.size(2));
+  const Shape output = transposed_output(call, window, layer.input.shape());
   pad_transposed(window.y, call.options.padding == kSamePadding, layer.input.size(1), output[1]);
   pad_transposed(window.x, call.options.padding == kSamePadding, layer.input.size(2), output[2]);
   return {call.add(ops::TransposeConv{window, call.activation()}, layer.operands())};
