@@ -10,7 +10,7 @@ import os
 import statistics
 import sys
 import tempfile
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 from cost import measure
@@ -36,6 +36,7 @@ with open(sys.argv[3], "wb") as file:
 @dataclass(frozen=True)
 class Cost:
     seconds: float
+    cpu_seconds: float
     megabytes: float  # the peak of resident memory
 
 
@@ -45,11 +46,11 @@ def conversion_cost(command: list[str], output: Path, environment: dict[str, str
     run = measure(command, environment)
     if run.status != 0 or not output.exists() or output.read_bytes()[4:8] != b"TFL3":
         sys.exit(f"{command[0]} wrote no model:\n{run.errors[-2000:]}")
-    return Cost(run.wall_seconds, run.megabytes)
+    return Cost(run.wall_seconds, run.cpu_seconds, run.megabytes)
 
 
 def median(costs: list[Cost]) -> Cost:
-    return Cost(statistics.median(c.seconds for c in costs), statistics.median(c.megabytes for c in costs))
+    return Cost(*map(statistics.median, zip(*map(astuple, costs), strict=True)))
 
 
 def main() -> None:
@@ -76,7 +77,8 @@ def main() -> None:
     for name, runs in costs.items():
         fastest, slowest = min(c.seconds for c in runs), max(c.seconds for c in runs)
         middle = median(runs)
-        print(f"{name:10} {middle.seconds:6.2f} s ({fastest:.2f} to {slowest:.2f}) {middle.megabytes:6.0f} MB")
+        wall = f"{middle.seconds:6.2f} s ({fastest:.2f} to {slowest:.2f})"
+        print(f"{name:10} {wall} {middle.cpu_seconds:6.2f} s of CPU {middle.megabytes:6.0f} MB")
     ours, theirs = median(costs["firn"]), median(costs["TensorFlow"])
     speedup, saving = theirs.seconds / ours.seconds, theirs.megabytes / ours.megabytes
     print(f"firn is {speedup:.1f} times as fast, in 1/{saving:.1f} of the memory")

@@ -1,6 +1,7 @@
 #include "quantize/advice.h"
 
 #include <algorithm>
+#include <set>
 
 #include "quantize/graphs.h"
 #include "quantize/nodes.h"
@@ -33,9 +34,10 @@ std::string first_names(const std::vector<std::string>& names) {
 
 std::string name_of(const TensorError& place) { return place.name.empty() ? place.op : place.name; }
 
-/// As in `2 layers ("a", "b")`.
+/// As in `2 layers ("a", "b")`. One of the user's layers can be several nodes.
 std::string counted(const std::vector<std::string>& names, std::string_view kind) {
-  return fmt::format("{} {}{} ({})", names.size(), kind, names.size() == 1 ? "" : "s", first_names(names));
+  const size_t count = std::set(names.begin(), names.end()).size();
+  return fmt::format("{} {}{} ({})", count, kind, count == 1 ? "" : "s", first_names(names));
 }
 
 }  // namespace

@@ -153,6 +153,22 @@ TEST_F(SearchTest, ScoresSurviveBesideBoxesAlongAnyAxis) {
   EXPECT_EQ(dense_types(integer)[0], DType::i8);
 }
 
+TEST_F(SearchTest, FaintScoresBesideBoxesKeepTheirOwnScale) {
+  const Value features = hidden(input({6, 8}));
+  const Value boxes = ops::mul(b, dense(features, 2), 300.0);
+  const Value scores = ops::softmax(b, head(features, {0.3F, 0.3F, 0.3F}, {4, 0, 0}), -1);
+  const Graph graph = finish(ops::concat(b, {boxes, scores}, 1));
+  EXPECT_LT(worst_column(graph, searched(graph).graph, 5), kTolerable);
+}
+
+TEST_F(SearchTest, OneChannelInTwoPlacesOfARowIsTwoColumns) {
+  const Value features = hidden(input({6, 2, 8}), 8);
+  const Value sizes = ops::add(b, ops::reshape(b, dense(features, 1), {6, 2}), row({0, 60}));
+  const Graph graph =
+      finish(ops::concat(b, {sizes, ops::mul(b, dense(ops::reshape(b, features, {6, 16}), 1), 20.0)}, 1));
+  EXPECT_LT(worst_column(graph, searched(graph).graph, 3), kTolerable);
+}
+
 TEST_F(SearchTest, ClassScoresAreJudgedByTheirWinner) {
   const Graph graph = finish(ops::softmax(b, head(hidden(weather()), {4, 4, 4}, {0, 0, 0}), -1));
   const Result result = searched(graph);

@@ -1,6 +1,7 @@
 #include "quantize/search/columns.h"
 
 #include <algorithm>
+#include <map>
 
 #include "ops/build.h"
 #include "quantize/nodes.h"
@@ -13,10 +14,26 @@ class ColumnFinder {
  public:
   Columns find(Value result) {
     const Tensor numbers = number(result, false);
-    return {std::move(columns_), numbers.to_ints()};
+    constexpr int64_t kLongestRow = 32;
+    const bool has_joined_rows =
+        parts_ > 1 && result.rank() > 0 && result.rank() <= 3 && result.size(-1) <= kLongestRow;
+    return apart_by_place(numbers.to_ints(), has_joined_rows ? result.size(-1) : 1);
   }
 
  private:
+  /// One channel can fill several places of a row, as with a box's width and height, which need not be alike. This
+  /// also drops the channels that the result does not hold.
+  [[nodiscard]] Columns apart_by_place(const std::vector<int64_t>& channels, int64_t row_length) const {
+    Columns columns;
+    std::map<std::pair<int64_t, int64_t>, int64_t> numbers;
+    for (int64_t i = 0; i < std::ssize(channels); ++i) {
+      const auto [entry, is_new] = numbers.try_emplace({channels[i], i % row_length}, std::ssize(columns.all));
+      if (is_new) columns.all.push_back(columns_[channels[i]]);
+      columns.of_element.push_back(entry->second);
+    }
+    return columns;
+  }
+
   static bool rearranges(const Node& node) {
     const auto is_constant = [](Value input) { return input.constant() != nullptr; };
     const bool is_concat = node.op.as<ops::Concat>() != nullptr;

@@ -36,13 +36,18 @@ struct Moments {
   [[nodiscard]] double spread() const { return count > 0 ? std::sqrt(squares / count) : 0; }
 };
 
+/// The spread that a probability is taken to have at least. Scores alone keep their usual int8 grid, whose rounding is
+/// 2.8% of the first figure. Beside boxes they have no such grid, and even faint ones decide which box is best.
+double least_probability_spread(const Columns& columns) {
+  return std::ranges::all_of(columns.all, &Column::is_probability) ? 0.04 : 0.002;
+}
+
 /// What the errors of a column are held against. `typical` is the median spread of its part's columns.
-double column_scale(const Moments& moments, const Column& column, double typical) {
+double column_scale(const Moments& moments, const Column& column, double typical, double least_for_probability) {
   constexpr double kConstant = 1e-5;
-  constexpr double kLeastProbability = 0.04;  // of which an int8 probability's own rounding is 2.8%
   const double spread = moments.spread();
   // The spread of a unit that is mostly off, or of a class that is mostly absent, says nothing of its scale.
-  if (column.is_probability && std::abs(moments.mean - 0.5) > 0.45) return std::max(spread, kLeastProbability);
+  if (column.is_probability && std::abs(moments.mean - 0.5) > 0.45) return std::max(spread, least_for_probability);
   if (2 * moments.zeros >= moments.count) return std::max(spread, typical);
   return spread > kConstant * std::abs(moments.mean) ? spread : std::abs(moments.mean);
 }
@@ -141,13 +146,14 @@ void Goal::add_columns(const Tap& tap, const Outputs& exact, double allowed) {
   constexpr size_t kMostApart = 32;
   std::map<std::pair<int, int64_t>, size_t> groups;
   std::map<size_t, double> sizes;
+  const double least_spread = least_probability_spread(columns);
   Weighing weighing{tap.measured, std::vector<size_t>(columns.of_element.size()),
                     std::vector<double>(columns.of_element.size())};
   for (size_t i = 0; i < weighing.weights.size(); ++i) {
     const int64_t c = columns.of_element[i];
     if (moments[c].count == 0) continue;
     const std::vector<double>& part = spreads.at(columns.all[c].part);
-    const double scale = column_scale(moments[c], columns.all[c], part[(part.size() - 1) / 2]);
+    const double scale = column_scale(moments[c], columns.all[c], part[(part.size() - 1) / 2], least_spread);
     if (scale == 0) continue;
     const std::pair<int, int64_t> key{columns.all[c].part, part.size() > kMostApart ? std::ilogb(scale) : c};
     const auto [group, is_new] = groups.emplace(key, quantities_.size());

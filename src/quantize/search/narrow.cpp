@@ -59,7 +59,8 @@ std::vector<Saving> by_rising_harm(const Examiner& examiner, const std::vector<L
   const Calibration& calibration = examiner.first_fold().calibration;
   Trace trace = trace_of_examples(calibration);
   const Plan plan = calibration.plan(Precisions(calibration.places().size()));
-  const Prober prober(examiner, 3 * layers.size());
+  constexpr int64_t kWork = 8'000'000'000;
+  const Prober prober(examiner, 3 * layers.size(), kWork);
   std::vector<Saving> savings;
   for (auto [first, second] : layers) {
     const Node& node = *calibration.places()[first.place].layer();

@@ -20,11 +20,10 @@ Plan untied_plan(const Calibration& calibration) {
   return calibration.plan(precisions);
 }
 
-int64_t affordable_tests(const Examiner::Fold& fold, size_t probes) {
-  constexpr int64_t kWork = 8'000'000'000;
+int64_t affordable_tests(const Examiner::Fold& fold, size_t probes, int64_t work) {
   constexpr int64_t kFewest = 4;
   const int64_t each = evaluation_work(fold.calibration.graph()) * static_cast<int64_t>(probes + 1);
-  return std::min(fold.tests.count(), std::max(kFewest, kWork / each));
+  return std::min(fold.tests.count(), std::max(kFewest, work / each));
 }
 
 Tensor as_plain_float(const Tensor& quantized) {
@@ -41,11 +40,11 @@ std::vector<Tensor> rounded_weights(const Node& layer, const Plan& plan, WeightF
   return {as_plain_float(integer.weights), as_plain_float(integer.bias)};
 }
 
-Prober::Prober(const Examiner& examiner, size_t probes)
+Prober::Prober(const Examiner& examiner, size_t probes, int64_t work)
     : goal_(examiner.goal()),
       fold_(examiner.first_fold()),
       plan_(untied_plan(fold_.calibration)),
-      count_(affordable_tests(fold_, probes)),
+      count_(affordable_tests(fold_, probes, work)),
       exact_(run_samples(fold_.calibration.graph(), fold_.tests, count_, fold_.calibration.options().threads)) {}
 
 Excess Prober::run(const Graph& graph, const data::Samples& samples) const {

@@ -9,8 +9,8 @@ namespace firn::quantize {
 
 class Prober {
  public:
-  /// Each of about `probes` takes so few samples that all together are quick.
-  Prober(const Examiner& examiner, size_t probes);
+  /// Each of about `probes` takes so few samples that all together take `work`; see evaluation_work().
+  Prober(const Examiner& examiner, size_t probes, int64_t work);
 
   /// The source is one of the examiner's first fold. `precision` is not float.
   [[nodiscard]] Excess measure(const Source& source, Precision precision) const;

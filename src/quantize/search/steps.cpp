@@ -103,7 +103,8 @@ Precisions StepModel::precisions(std::span<const Step> steps) const {
 void StepModel::measure(Thrift thrift) {
   constexpr double kNegligible = 0.01;
   constexpr double kInt16Gain = 1.0 / (64 * 64);  // at least
-  const Prober prober(examiner_, sources_.size());
+  constexpr int64_t kWork = 1'500'000'000;        // rough figures will do, since real trials follow
+  const Prober prober(examiner_, sources_.size(), kWork);
   noises_.assign(sources_.size(), {});
   const Progress& progress = calibration_.options().progress;
   for (size_t s = 0; s < sources_.size(); ++s) {
