@@ -1,6 +1,8 @@
 // The choice of precisions. Each model is measured here on fresh samples, column by column.
 #include <numeric>
 
+#include "ops/classical/support_vectors.h"
+#include "ops/classical/trees.h"
 #include "ops/recurrent.h"
 #include "quantize/models.h"
 
@@ -186,11 +188,21 @@ TEST_F(SearchTest, AClassNumberIsJudgedByItsScores) {
   EXPECT_EQ(dense_types(integer)[0], DType::i8);
 }
 
-TEST_F(SearchTest, AnInputThatIsOnlyReadAsFloatIsNotRounded) {
-  const Graph graph = finish(ops::reduce(b, ops::Reduce::Kind::product, input({4, 2}), {1}, false));
-  EXPECT_EQ(searched(graph).graph.inputs()[0].value.dtype(), DType::f32);
+TEST_F(SearchTest, ASupportVectorMachineIsNotRoundedNorItsScaler) {
+  const Value scaled = ops::mul(b, input({1, 2}), row({2, 3}));
+  const Graph graph =
+      finish(b.add(ops::SupportVectors{.counts = {4}}, {scaled, weights({4, 2}), weights({1, 4}), row({0})}));
+  EXPECT_EQ(worst_column(graph, searched(graph).graph, 1), 0);
   options.io = Precision::int8;
   EXPECT_EQ(searched(graph).graph.inputs()[0].value.dtype(), DType::i8);
+}
+
+TEST_F(SearchTest, ATreeIsNotRounded) {
+  const ops::Forest stump{.roots = {0}, .branches = {{.passed = ~0, .failed = ~1}}, .leaves = {{0, {1}}, {0, {2.7F}}}};
+  const Graph graph = finish(b.add(ops::TreeEnsemble{std::make_shared<ops::Forest>(stump)}, {input({1, 2})}));
+  const Graph result = searched(graph).graph;
+  EXPECT_EQ(result.inputs()[0].value.dtype(), DType::f32);
+  EXPECT_EQ(worst_column(graph, result, 1), 0);
 }
 
 TEST_F(SearchTest, TheDevicesCostsDecideBetweenInt16AndFloat) {

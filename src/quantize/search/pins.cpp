@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "ir/loop.h"
+#include "ops/classical/support_vectors.h"
+#include "ops/classical/trees.h"
 #include "quantize/analysis/float_edges.h"
 #include "quantize/analysis/waveforms.h"
 #include "quantize/graphs.h"
@@ -73,14 +75,15 @@ void add_float_edges(const Calibration& calibration, Precisions& precisions) {
   }
 }
 
-/// Whether `input` would be rounded only to become float again, in a model with no layer to gain from it: a forest.
-bool is_only_read_as_float(const Graph& graph, Value input) {
-  const auto needs_float = [](const Node* reader) {
-    const Traits traits = reader->op.traits();
-    return traits.grid == Grid::none && traits.reach != Reach::element && traits.reach != Reach::broadcast;
+/// Trees and support vectors run in float. With no layer or front end beside them, rounding would only move their
+/// decisions, and save nothing.
+bool gains_nothing_from_integers(const Graph& graph) {
+  const auto is_classical = [](const Node* node) {
+    return node->op.as<ops::TreeEnsemble>() != nullptr || node->op.as<ops::SupportVectors>() != nullptr;
   };
-  return !graph.readers(input).empty() && std::ranges::all_of(graph.readers(input), needs_float) &&
-         !has_float_layers(graph);
+  const auto is_sound = [&](const Port& input) { return is_waveform(graph, input.value); };
+  return std::ranges::any_of(graph.nodes(), is_classical) && !has_float_layers(graph) &&
+         std::ranges::none_of(graph.inputs(), is_sound);
 }
 
 }  // namespace
@@ -106,11 +109,10 @@ Precisions requested_precisions(const Calibration& calibration) {
   const std::vector<Place>& places = calibration.places();
   Precisions precisions(places.size());
   const bool is_free = !options.io && !options.activations && options.min_sqnr_db != 0;
+  if (is_free && gains_nothing_from_integers(calibration.graph())) {
+    precisions.assign(places.size(), {Precision::float32, Reason::no_integer_form});
+  }
   for (size_t i = 0; i < places.size(); ++i) {
-    if (is_free && places[i].kind == Place::Kind::input &&
-        is_only_read_as_float(calibration.graph(), places[i].value)) {
-      precisions[i] = {Precision::float32, Reason::no_integer_form};
-    }
     if (options.activations == Precision::int16) precisions[i] = {Precision::int16, Reason::pinned};
     if (options.weights == Precision::int4 && can_be_int4(places[i])) precisions[i] = {Precision::int4, Reason::pinned};
     if (places[i].kind == Place::Kind::input && !options.io && is_waveform(calibration.graph(), places[i].value)) {
