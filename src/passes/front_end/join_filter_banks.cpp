@@ -1,4 +1,6 @@
 //     spectrogram -> any moves and scaling -> dense or 1x1 conv, of narrow bands   =>   spectrogram with that bank
+//
+// A converter may have made the offset of a logarithm the layer's bias. That becomes an addition again.
 #include <algorithm>
 
 #include "ops/composite/spectrogram.h"
@@ -14,7 +16,7 @@ bool is_plain_matrix_product(const Node& node) {
   if (!is_any<ops::Dense>(node.op) && (conv == nullptr || conv->window != ops::Window{} || conv->groups != 1))
     return false;
   return node.output().type().is_float() && *node.op.part<ops::Activation>() == ops::Activation::none &&
-         uniform_value(node.inputs[2]) == 0;
+         uniform_value(node.inputs[2]).has_value();
 }
 
 /// Whether no weight is negative, and most lie outside their bands. A trained layer is better off quantized.
@@ -76,7 +78,9 @@ Graph join_filter_banks(const Graph& graph) {
     set_fused_origin(b, *trace.source.producer(), node);
     Values inputs = rewriter[trace.source.producer()->inputs];
     inputs.push_back(b.constant(*bank));
-    return replace_with(ops::reshape(b, b.add(*op, inputs), node.output().shape()));
+    const Value bands = ops::reshape(b, b.add(*op, inputs), node.output().shape());
+    const double bias = uniform_value(node.inputs[2]).value_or(0);
+    return replace_with(bias != 0 ? ops::add(b, bands, bias) : bands);
   });
 }
 
