@@ -215,12 +215,6 @@ std::string Module::object(std::string_view type, const Bindings& fields) {
   return define(type, "", std::move(items), 4 * words);
 }
 
-std::string Module::objects(std::string_view type, const std::vector<Bindings>& structs) {
-  std::string items;
-  for (const Bindings& fields : structs) items += "{" + field_list(fields) + "\n}, ";
-  return define(type, "[]", std::move(items), 4 * std::ssize(structs) * std::ssize(structs.front()));
-}
-
 void Module::append_to(std::string& text, size_t more) const {
   constexpr std::string_view kEnd = "\n};\n";
   for (const std::string& line : system_includes_) text += line + "\n";

@@ -60,8 +60,6 @@ class Module {
   std::string words(std::string_view bytes);
   /// A struct of a type that an added file declares. Each field counts as four bytes of flash.
   std::string object(std::string_view type, const Bindings& fields);
-  /// An array of such structs.
-  std::string objects(std::string_view type, const std::vector<Bindings>& structs);
 
   /// Adds all to `text`, with room for `more` bytes after it. The constants can be large, so nothing else copies them.
   void append_to(std::string& text, size_t more) const;

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <random>
 
-#include "codegen/program/tolerance.h"
 #include "ir/interpreter.h"
 #include "ops/build.h"
 #include "support/text.h"
@@ -48,20 +47,12 @@ bool agrees(const Tensor& got, const Tensor& wanted) {
   });
 }
 
-bool agrees_roughly(const Tensor& got, const Tensor& wanted) {
-  const float tolerance = codegen::inexact_tolerance(wanted);
-  return std::ranges::equal(got.to_floats(), wanted.to_floats(),
-                            [&](float a, float b) { return std::abs(a - b) <= tolerance; });
-}
-
 void check_outputs(const Graph& graph, const std::vector<bench::Sample>& got,
                    const std::vector<bench::Sample>& wanted) {
-  const std::vector<bool> inexact = codegen::inexact_outputs(graph);
   for (size_t sample = 0; sample < wanted.size(); ++sample) {
     const bench::Sample& outputs = got[sample];
     for (size_t i = 0; i < outputs.size(); ++i) {
-      if (agrees(outputs[i], wanted[sample][i]) || (inexact[i] && agrees_roughly(outputs[i], wanted[sample][i])))
-        continue;
+      if (agrees(outputs[i], wanted[sample][i])) continue;
       throw error("wrong-output", "on sample {}, the emulated output \"{}\" is not what `firn run` gives", sample,
                   graph.outputs()[i].name)
           .help("unless a --cflag or a custom kernel changes the arithmetic, this is a bug in firn; please report it");
@@ -121,7 +112,8 @@ data::Samples noise_samples(const Graph& graph, int64_t count) {
 
 Benchmark benchmark(const Model& model, const Build& build, const data::Samples& samples,
                     const BenchmarkOptions& options, Observer& observer) {
-  Interpreter interpreter(model.graph);
+  const Graph reference = reference_graph(model);
+  Interpreter interpreter(reference);
   std::vector<bench::Sample> inputs;
   std::vector<bench::Sample> wanted;
   for (int64_t i = 0; i < samples.count(); ++i) {

@@ -1,6 +1,7 @@
 #include "pipeline/compile.h"
 
 #include "emit/tflm/emit_tflm.h"
+#include "passes/rewrites.h"
 #include "pipeline/stage.h"
 
 namespace firn::pipeline {
@@ -31,6 +32,8 @@ Build streaming_build(const Graph& whole, passes::Slide slide, const codegen::Op
 }
 
 }  // namespace
+
+Graph reference_graph(const Model& model) { return passes::join_front_end_conversions(model.graph); }
 
 Build compile(const Model& model, const CompileOptions& options, Observer& observer) {
   const Graph graph = graph_for_writer(model, options, /*lookup_tables=*/true, observer);

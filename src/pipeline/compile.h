@@ -29,6 +29,9 @@ struct Build {
   std::optional<passes::Streaming> streaming;  // if so, `graph` takes one step of the model's first input
 };
 
+/// What to interpret to get the bytes of the C: the model, with a quantized front end in fixed point.
+Graph reference_graph(const Model& model);
+
 /// Throws if a node has no kernel, or a budget cannot be met.
 Build compile(const Model& model, const CompileOptions& options, Observer& observer);
 

@@ -50,7 +50,7 @@ Model validate(const Model& original, Model quantized, const data::Samples& samp
                quantize::Options options, Observer& observer) {
   observer.stage(fmt::format("validating on {} samples", with_commas(samples.count())));
   options.progress = std::bind_front(&Observer::progress, &observer);
-  quantized.validation = quantize::validate(original.graph, quantized.graph, samples, labels, options);
+  quantized.validation = quantize::validate(original.graph, reference_graph(quantized), samples, labels, options);
   return quantized;
 }
 

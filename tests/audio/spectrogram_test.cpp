@@ -59,7 +59,13 @@ Graph assorted_spectrograms(const Element& samples) {
   b.output("mel", add_spectrogram(b, x, {400, 160, power}, 20));
   b.output("log", add_spectrogram(b, x, {512, 80, power, logarithm}, 40));
   b.output("int8", add_spectrogram(b, x, {256, 99, magnitude, logarithm, {DType::i8, Quant::uniform(0.04F, 50)}}, 16));
+  b.output("int16", add_spectrogram(b, x, {32, 300, magnitude, {}, {DType::i16, Quant::uniform(2e-4F, 0)}}, 0));
   return b.finish();
+}
+
+/// Quiet, clipped, silent, and at the lowest value throughout.
+std::vector<bench::Sample> extreme_samples(const Type& type) {
+  return {{noisy_tone(type, 0.001)}, {noisy_tone(type, 3)}, {Tensor(type)}, {Tensor::filled(type, -32768)}};
 }
 
 void expect_near_evaluator(const Graph& graph, const std::vector<Tensor>& sample, const std::vector<Tensor>& got,
@@ -78,7 +84,7 @@ bench::Measurement run_spectrograms(const Graph& graph, const std::string& cpu, 
   const codegen::Program program = codegen::emit(graph, {.target = *codegen::find_target(cpu)});
   for (const codegen::LayerReport& layer : program.layers) EXPECT_EQ(layer.kernel, kernel);
   bench::Job job{.header = program.header, .source = program.source, .cpu = cpu, .estimate_cycles = true};
-  job.flags = {"-O2", "-std=c99", "-Wall", "-Wextra", "-Wconversion", "-Werror"};
+  job.flags = {"-O2", "-std=c99", "-ffp-contract=fast", "-Wall", "-Wextra", "-Wconversion", "-Werror"};
   bench::Measurement measured = bench::run_on_emulator(job, graph, samples);
   EXPECT_LE(measured.stack_bytes, program.stack_bytes);
   return measured;
@@ -102,32 +108,46 @@ TEST(Spectrogram, IsTheSumThatDefinesIt) {
 }
 
 TEST(Spectrogram, ItsExpansionAndItsPlainCAgree) {
-  for (const Element& element : {Element{}, pcm_element()}) {
-    const Graph graph = assorted_spectrograms(element);
-    const std::vector<Tensor> sample = {noisy_tone(graph.inputs()[0].value.type(), 0.5)};
-    expect_near_evaluator(graph, sample, evaluate(expand_composites(graph), sample), 2e-5F);
-    expect_near_evaluator(graph, sample, run_on_host(codegen::emit(graph, {}), graph, {sample})[0], 2e-5F);
-  }
+  const Graph graph = assorted_spectrograms({});
+  const std::vector<Tensor> sample = {noisy_tone(graph.inputs()[0].value.type(), 0.5)};
+  expect_near_evaluator(graph, sample, evaluate(expand_composites(graph), sample), 2e-5F);
+  const std::vector<Tensor> got = run_on_host(codegen::emit(graph, {}), graph, {sample})[0];
+  expect_near_evaluator(graph, sample, got, 2e-5F);
+  EXPECT_EQ(got.back(), evaluate(graph, sample).back()) << "a quantized result is exact, even of float samples";
 }
 
 TEST(Spectrogram, FixedPointIsAsExactWhenQuietAsAtFullScale) {
   const Graph graph = assorted_spectrograms(pcm_element());
-  const Type& type = graph.inputs()[0].value.type();
-  const std::vector<bench::Sample> samples = {{noisy_tone(type, 0.001)}, {noisy_tone(type, 3)}, {Tensor(type)}};
-  const bench::Measurement measured = run_spectrograms(graph, "cortex-m0plus", "fft_fixed", samples);
-  for (size_t i = 0; i < samples.size(); ++i) expect_near_evaluator(graph, samples[i], measured.outputs[i], 2e-4F);
+  const Graph in_float = expand_composites(graph);
+  for (const double level : {0.001, 3.0}) {
+    const std::vector<Tensor> sample = {noisy_tone(graph.inputs()[0].value.type(), level)};
+    expect_near_evaluator(in_float, sample, evaluate(graph, sample), 1e-4F);
+  }
+}
+
+TEST(Spectrogram, FixedPointGivesTheSameBytesOnEveryProcessor) {
+  const Graph graph = assorted_spectrograms(pcm_element());
+  const std::vector<bench::Sample> samples = extreme_samples(graph.inputs()[0].value.type());
+  std::vector<bench::Sample> wanted;
+  for (const bench::Sample& sample : samples) wanted.push_back(evaluate(graph, sample));
+  EXPECT_TRUE(run_on_host(codegen::emit(graph, {}), graph, samples) == wanted);
+  for (const std::string cpu : {"cortex-m0plus", "cortex-m4"}) {
+    EXPECT_TRUE(run_spectrograms(graph, cpu, "fft_fixed", samples).outputs == wanted) << cpu;
+  }
 }
 
 TEST(Spectrogram, ALogMelFrameIsSmallAndFastOnTheCortexM4) {
-  Builder b;
-  const Value x = b.input("x", Type{.shape = {1, 512}}.with_element(pcm_element()));
-  b.output("y", add_spectrogram(b, x, {512, 512, Spectrogram::Kind::power, {{1e-6F, 0}}}, 40));
-  const Graph graph = b.finish();
-  const bench::Sample sample = {noisy_tone(x.type(), 0.1)};
-  const bench::Measurement measured = run_spectrograms(graph, "cortex-m4", "fft_float", {sample});
-  expect_near_evaluator(graph, sample, measured.outputs[0], 2e-5F);
-  EXPECT_LT(measured.flash_bytes, 10'000);
-  EXPECT_LT(measured.invoke.instructions, 32'000);
+  for (const auto& [element, kernel] : {std::pair{Element{}, "fft_float"}, {pcm_element(), "fft_fixed"}}) {
+    Builder b;
+    const Value x = b.input("x", Type{.shape = {1, 512}}.with_element(element));
+    b.output("y", add_spectrogram(b, x, {512, 512, Spectrogram::Kind::power, {{1e-6F, 0}}}, 40));
+    const Graph graph = b.finish();
+    const bench::Sample sample = {noisy_tone(x.type(), 0.1)};
+    const bench::Measurement measured = run_spectrograms(graph, "cortex-m4", kernel, {sample});
+    expect_near_evaluator(graph, sample, measured.outputs[0], 2e-5F);
+    EXPECT_LT(measured.flash_bytes, 10'000) << kernel;
+    EXPECT_LT(measured.invoke.instructions, 32'000) << kernel;
+  }
 }
 
 TEST(Spectrogram, StreamsOneFrameAtATime) {

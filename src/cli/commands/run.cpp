@@ -12,7 +12,8 @@ void run(const Request& request, Console& console) {
   const data::Samples samples = open_data(model, request.inputs, "--input", request, console);
   const std::string activity = fmt::format("running {} samples", with_commas(samples.count()));
   console.stage(activity);
-  Interpreter interpreter(model.graph);
+  const Graph reference = pipeline::reference_graph(model);
+  Interpreter interpreter(reference);
   data::OutputStack outputs(model.graph, samples);
   for (int64_t i = 0; i < samples.count(); ++i) {
     outputs.add(interpreter.run(samples.at(i)));

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "codegen/program/tolerance.h"
 #include "ir/interpreter.h"
 
 namespace firn::codegen {
@@ -72,11 +71,7 @@ std::string test_row_reader(const Type& type, int plain) {
       c_type(type.dtype), fill_statement(type, "destination", type.count() / type.shape[1], plain));
 }
 
-std::string compare_statement(const Tensor& expected, bool is_inexact, const std::string& pointer, Module& module) {
-  if (is_inexact && !expected.type().is_float()) {
-    return fmt::format("  for (i = 0; i < {0}; ++i) wrong |= {1}[i] - {2}[i] > {3} || {2}[i] - {1}[i] > {3};\n",
-                       expected.count(), pointer, module.array(expected), std::lround(inexact_tolerance(expected)));
-  }
+std::string compare_statement(const Tensor& expected, const std::string& pointer, Module& module) {
   if (!expected.type().is_float()) {
     return fmt::format(
         "  word = 0;\n  for (i = 0; i < {}; ++i) word = firn_test_next(word + (uint32_t){}[i]);\n  wrong |= word != "
@@ -87,8 +82,7 @@ std::string compare_statement(const Tensor& expected, bool is_inexact, const std
   for (const float value : expected.data<float>())
     largest = std::max(largest, std::isfinite(value) ? std::abs(value) : 0);
   return fmt::format("  for (i = 0; i < {}; ++i) wrong |= !firn_test_near({}[i], {}[i], {});\n", expected.count(),
-                     pointer, module.array(expected),
-                     Text(is_inexact ? inexact_tolerance(expected) : 1e-3F * largest + 1e-6F).text);
+                     pointer, module.array(expected), Text(1e-3F * largest + 1e-6F).text);
 }
 
 }  // namespace
@@ -109,9 +103,8 @@ std::string write_self_test(const Graph& graph, const Options& options, Module& 
   text += options.input_rows
               ? fmt::format("  word = 0;\n  wrong = {}_invoke_rows(arena, firn_test_row, &word) != 0;\n", name)
               : fmt::format("  wrong = {}_invoke(arena) != 0;\n", name);
-  const std::vector<bool> inexact = inexact_outputs(graph);
   for (size_t k = 0; k < answer.outputs.size(); ++k) {
-    text += compare_statement(answer.outputs[k], inexact[k], fmt::format("{}_output{}(arena)", name, k), module);
+    text += compare_statement(answer.outputs[k], fmt::format("{}_output{}(arena)", name, k), module);
   }
   return text + fmt::format("  (void)word;\n  {}_init(arena);\n  return wrong;\n}}\n", name);
 }

@@ -6,6 +6,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "ops/composite/spectrogram_tables.h"
 #include "ops/convert.h"
 #include "ops/detail/checks.h"
 
@@ -71,13 +72,8 @@ std::vector<double> through_bank(const std::vector<double>& bins, const Tensor& 
 
 }  // namespace
 
-std::vector<int64_t> prime_factors(int64_t n) {
-  std::vector<int64_t> factors;
-  for (int64_t factor = 2; factor * factor <= n; ++factor) {
-    for (; n % factor == 0; n /= factor) factors.push_back(factor);
-  }
-  if (n > 1) factors.push_back(n);
-  return factors;
+bool Spectrogram::is_fixed_point() const {
+  return (quantized_signal || result != Element{}) && FftPlan(length).is_practical();
 }
 
 std::string Spectrogram::attributes() const {
@@ -114,6 +110,10 @@ Type Spectrogram::infer(Types inputs) const {
 }
 
 void Spectrogram::evaluate(Tensors inputs, Tensor& output) const {
+  if (is_fixed_point()) {
+    evaluate_in_fixed_point(inputs, output);
+    return;
+  }
   const std::vector<float> signal = inputs[0].to_floats();
   const double unit = inputs[0].type().is_quantized() ? inputs[0].quant().scale() : 1;
   const std::span<const float> window = inputs[1].data<float>();

@@ -12,7 +12,8 @@ namespace firn::ops {
 ///
 /// A frame is L samples times the window, filled up with zeros to `length`. Its transform has length / 2 + 1 bins.
 /// The window and the bank are float constants, and the bank has no negative weight. The signal is float, or int16
-/// with no zero point. The arithmetic is real: a kernel must agree only up to rounding.
+/// with no zero point. If the signal or the result is quantized, the arithmetic is fixed point, and a kernel must give
+/// the same bytes. Else it is real, and a kernel must agree up to rounding. The expansion is always real.
 struct Spectrogram {
   static constexpr std::string_view kName = "spectrogram";
 
@@ -32,6 +33,7 @@ struct Spectrogram {
 
   /// The quantizer leaves it float; a later pass joins it with the conversions on both sides.
   [[nodiscard]] Traits traits() const { return {quantized_signal ? Grid::fixed : Grid::none}; }
+  [[nodiscard]] bool is_fixed_point() const;
   [[nodiscard]] int64_t bins() const { return length / 2 + 1; }
   [[nodiscard]] WindowAxis frames(const Type& window) const { return {window.count(), hop}; }
 
@@ -41,9 +43,7 @@ struct Spectrogram {
   [[nodiscard]] int64_t macs(Types inputs, Types outputs) const;
   /// Two small matrix products for each frame, for formats without an FFT.
   Value expand(Builder& b, const Values& inputs) const;
+  void evaluate_in_fixed_point(Tensors inputs, Tensor& output) const;
 };
-
-/// Ascending, each as often as it divides `n`.
-std::vector<int64_t> prime_factors(int64_t n);
 
 }  // namespace firn::ops

@@ -1,43 +1,46 @@
-/* What the parts of a spectrogram share. Each is written for FIRN_REAL, which is float, or int32_t where there is no
-   FPU. A frame of integers is scaled once so that no sum can overflow, and factors are then fractions of 2^31. */
+/* What the parts of a spectrogram share. Each is written for FIRN_REAL, which is float, or int32_t in fixed point.
+   A frame of integers is scaled once so that no sum can overflow, and factors are then fractions of 2^31.
+
+   A pass of the complex FFT works in place on FIRN_POINTS numbers, and a butterfly's inputs are FIRN_SPAN apart. As
+   constants, those free the registers that the butterflies need. */
 #pragma once
 
 #include "common.c.h"
-
-/* One pass of a complex FFT of `points`, in place. `cosines` holds cos(pi i / points) for i from 0 to `points`. */
-typedef struct {
-  void (*run)(void* values, const void* cosines, int32_t points, int32_t span);
-  int32_t span; /* between the inputs of a butterfly */
-} firn_fft_pass;
 
 typedef struct {
   int32_t signals, samples, frames, hop, frame_size;
   int32_t points;   /* half the transform's length: a pair of samples is one complex number */
   int32_t exponent; /* in fixed point, the power of two that the window's integers stand for */
   const void* window;
-  const void* cosines;
-  const firn_fft_pass* passes; /* the last has a span of 1 */
-  const int16_t* order;        /* where the passes leave each frequency; points / 2 + 1 pairs of mirror images */
+  const void* cosines;   /* cos(pi i / points), for i from 0 to `points` */
+  const int16_t* places; /* where the passes leave each bin, in words */
   int32_t bands;
-  const int16_t* band_bins; /* the first bin and the number of bins of each band */
-  const float* band_weights;
-  float offset, floor;     /* of the logarithm */
-  float steps;             /* of a quantized result, in each unit */
-  float half_above_lowest; /* its zero point less its lowest value, plus 0.5 */
+  const int16_t* band_bins; /* of each band: the first bin, the number of bins, and its weights' power of two */
+  const void* weights;      /* float, or uint16_t in fixed point */
+  float offset, floor;      /* of the logarithm */
+  float half_steps;         /* of a quantized result, in each unit */
+  int32_t zero_point;
 } firn_spectrogram;
 
-FIRN_INLINE float firn_times_float(float x, float factor) { return x * factor; }
-
-FIRN_INLINE int32_t firn_times_fixed(int32_t x, int32_t factor) {
+/* Thumb-1 multiplies to 32 bits only, and its library's long product is slow. */
 #if defined(__thumb__) && !defined(__thumb2__)
-  /* Thumb-1 multiplies to 32 bits only. The low halves' product is at most 2 in the result. */
-  const int32_t x_high = x >> 16, factor_high = factor >> 16;
-  return (int32_t)((uint32_t)(x_high * factor_high) * 2u + (uint32_t)((x_high * (factor & 0xFFFF)) >> 15) +
-                   (uint32_t)(((x & 0xFFFF) * factor_high) >> 15));
+#define FIRN_SHORT_MULTIPLY 1
 #else
-  return (int32_t)(((int64_t)x * factor + 0x40000000) >> 31);
+#define FIRN_SHORT_MULTIPLY 0
+#endif
+
+FIRN_INLINE int32_t firn_high_word(int32_t x, int32_t y) {
+#if FIRN_SHORT_MULTIPLY
+  const int32_t x_high = x >> 16, x_low = x & 0xFFFF, y_high = y >> 16, y_low = y & 0xFFFF;
+  const int32_t middle = x_high * y_low + (int32_t)((uint32_t)x_low * (uint32_t)y_low >> 16);
+  return x_high * y_high + (middle >> 16) + ((x_low * y_high + (middle & 0xFFFF)) >> 16);
+#else
+  return (int32_t)((int64_t)x * y >> 32);
 #endif
 }
+
+FIRN_INLINE float firn_times_float(float x, float factor) { return x * factor; }
+FIRN_INLINE int32_t firn_times_fixed(int32_t x, int32_t factor) { return 2 * firn_high_word(x, factor); }
 
 /* Where the table has the cosine and the sine of pi angle / points, for an angle below 2 points. Beyond
    1.5 points, the sine's place goes through firn_cosine_at. */

@@ -4,12 +4,10 @@
 #define FIRN_SELF firn_frame_float
 #define FIRN_SAMPLE float
 
-FIRN_INLINE int32_t FIRN_SELF(const firn_spectrogram* layer, const FIRN_SAMPLE* samples, float* frame) {
+FIRN_KERNEL int32_t FIRN_SELF(const firn_spectrogram* layer, const FIRN_SAMPLE* samples, float* frame) {
   const float* const window = (const float*)layer->window;
-  const int32_t size = layer->frame_size, length = 2 * layer->points;
+  const int32_t size = layer->frame_size;
   FIRN_UNROLL(4)
   for (int32_t i = 0; i < size; ++i) frame[i] = (float)samples[i] * window[i];
-  /* The volatile keeps compilers from calling a memset that goes byte by byte. */
-  for (int32_t i = size; i < length; ++i) ((volatile float*)frame)[i] = 0.0f;
   return 0;
 }

@@ -5,10 +5,12 @@
 #define FIRN_SELF_BUTTERFLY firn_fft_butterfly
 #define FIRN_REAL float
 #define FIRN_TIMES firn_times_float
+#define FIRN_POINTS 16
+#define FIRN_SPAN 4
 
 /* `turns` is null, or the cosine and sine by which to turn each result but the first. */
-FIRN_INLINE void FIRN_SELF_BUTTERFLY(FIRN_REAL* a, int32_t step, const FIRN_REAL* turns) {
-  FIRN_REAL *const b = a + step, *const c = b + step, *const d = c + step;
+FIRN_INLINE void FIRN_SELF_BUTTERFLY(FIRN_REAL* a, const FIRN_REAL* turns) {
+  FIRN_REAL *const b = a + 2 * FIRN_SPAN, *const c = b + 2 * FIRN_SPAN, *const d = c + 2 * FIRN_SPAN;
   const FIRN_REAL even_re = a[0] + c[0], even_im = a[1] + c[1], rest_re = a[0] - c[0], rest_im = a[1] - c[1];
   const FIRN_REAL odd_re = b[0] + d[0], odd_im = b[1] + d[1], cross_re = b[1] - d[1], cross_im = d[0] - b[0];
   const FIRN_REAL b_re = rest_re + cross_re, b_im = rest_im + cross_im;
@@ -27,22 +29,18 @@ FIRN_INLINE void FIRN_SELF_BUTTERFLY(FIRN_REAL* a, int32_t step, const FIRN_REAL
   d[1] = FIRN_TIMES(d_im, turns[4]) - FIRN_TIMES(d_re, turns[5]);
 }
 
-FIRN_KERNEL void FIRN_SELF(void* values, const void* cosines, int32_t points, int32_t span) {
-  FIRN_REAL* const z = (FIRN_REAL*)values;
-  const FIRN_REAL* const table = (const FIRN_REAL*)cosines;
-  const int32_t step = 2 * span, pace = points / step;
-  for (int32_t at = 0; at < 2 * points; at += 4 * step) FIRN_SELF_BUTTERFLY(z + at, step, NULL);
-  for (int32_t first = 2, angle = pace; first < step; first += 2, angle += pace) {
+FIRN_KERNEL void FIRN_SELF(FIRN_REAL* z, const FIRN_REAL* table) {
+  const int32_t block = 8 * FIRN_SPAN, pace = FIRN_POINTS / (2 * FIRN_SPAN);
+  for (int32_t at = 0; at < 2 * FIRN_POINTS; at += block) FIRN_SELF_BUTTERFLY(z + at, NULL);
+  for (int32_t angle = pace; angle < FIRN_POINTS / 2; angle += pace) {
     const FIRN_REAL turns[6] = {table[angle],
-                                table[(points >> 1) - angle],
+                                table[FIRN_POINTS / 2 - angle],
                                 table[2 * angle],
-                                table[firn_sine_at(2 * angle, points)],
-                                table[firn_cosine_at(3 * angle, points)],
-                                table[firn_sine_at(3 * angle, points)]};
-    int32_t at = first;
-    do {
-      FIRN_SELF_BUTTERFLY(z + at, step, turns);
-      at += 4 * step;
-    } while (at < 2 * points);
+                                table[firn_sine_at(2 * angle, FIRN_POINTS)],
+                                table[firn_cosine_at(3 * angle, FIRN_POINTS)],
+                                table[firn_sine_at(3 * angle, FIRN_POINTS)]};
+    z += 2;
+    FIRN_FORGET(z);
+    for (int32_t at = 0; at < 2 * FIRN_POINTS; at += block) FIRN_SELF_BUTTERFLY(z + at, turns);
   }
 }

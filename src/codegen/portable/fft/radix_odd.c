@@ -6,6 +6,8 @@
 #define FIRN_REAL float
 #define FIRN_TIMES firn_times_float
 #define FIRN_RADIX 3
+#define FIRN_POINTS 6
+#define FIRN_SPAN 2
 #define FIRN_HALF (FIRN_RADIX / 2)
 
 FIRN_INLINE void FIRN_SELF_STORE(FIRN_REAL* to, FIRN_REAL re, FIRN_REAL im, const FIRN_REAL* table, int32_t angle,
@@ -16,8 +18,8 @@ FIRN_INLINE void FIRN_SELF_STORE(FIRN_REAL* to, FIRN_REAL re, FIRN_REAL im, cons
   to[1] = FIRN_TIMES(im, cosine) - FIRN_TIMES(re, sine);
 }
 
-FIRN_KERNEL void FIRN_SELF(void* values, const void* cosines, int32_t points, int32_t span) {
-  const FIRN_REAL* const table = (const FIRN_REAL*)cosines;
+FIRN_KERNEL void FIRN_SELF(FIRN_REAL* values, const FIRN_REAL* table) {
+  const int32_t points = FIRN_POINTS, span = FIRN_SPAN;
   const int32_t step = 2 * span, pace = 2 * points / (FIRN_RADIX * span);
   FIRN_REAL root_cosine[FIRN_RADIX], root_sine[FIRN_RADIX];
   FIRN_UNROLL(5)
@@ -27,7 +29,7 @@ FIRN_KERNEL void FIRN_SELF(void* values, const void* cosines, int32_t points, in
   }
   for (int32_t first = 0, angle = 0; first < step; first += 2, angle += pace) {
     for (int32_t at = first; at < 2 * points; at += FIRN_RADIX * step) {
-      FIRN_REAL* const z = (FIRN_REAL*)values + at;
+      FIRN_REAL* const z = values + at;
       const FIRN_REAL first_re = z[0], first_im = z[1];
       FIRN_REAL sum_re[FIRN_HALF], sum_im[FIRN_HALF], gap_re[FIRN_HALF], gap_im[FIRN_HALF];
       FIRN_REAL total_re = first_re, total_im = first_im;

@@ -4,7 +4,7 @@
 
 namespace firn::codegen {
 
-/// A real FFT and a sparse filter bank: in float, or from int16 samples in fixed point where there is no FPU.
+/// A real FFT and a sparse filter bank: in fixed point if quantized, or from int16 samples without an FPU.
 std::optional<Kernel> select_spectrogram(const Node& node, const Context& context);
 
 }  // namespace firn::codegen
