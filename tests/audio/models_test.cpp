@@ -1,4 +1,4 @@
-// Front ends as their frameworks save them. data/make.py writes the models, and the frameworks' outputs.
+// Front ends as their frameworks save them. data/make*.py write the models, and the frameworks' outputs.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -80,6 +80,7 @@ TEST(AudioQuantization, TakesPcmAndKeepsQuietSoundsApart) {
                        .cpu = "cortex-m0plus",
                        .self_test = true};
   const Tensor got = bench::run_on_emulator(job, build.graph, {{ops::converted(quietest[0], pcm)}}).outputs[0][0];
+  EXPECT_EQ(got, evaluate(pipeline::reference_graph(quantized), std::vector{ops::converted(quietest[0], pcm)})[0]);
   EXPECT_THAT(ops::converted(got, {}).to_floats(),
               ::testing::Pointwise(::testing::FloatNear(1), evaluate(model.graph, quietest)[0].to_floats()))
       << "in decibels";
@@ -98,7 +99,12 @@ INSTANTIATE_TEST_SUITE_P(, AudioModels,
                                                                         {"plane.tflite"},
                                                                         {"mel.keras", 3, 8000},
                                                                         {"log_stft.keras", 2},
-                                                                        {"modes.keras"}}),
+                                                                        {"modes.keras"},
+                                                                        {"log_power.pt2", 2},
+                                                                        {"magnitudes.pt2", 2},
+                                                                        {"decibels.pt2", 3},
+                                                                        {"mfcc.pt2", 3},
+                                                                        {"mfcc_core.pt2", 3}}),
                          [](const auto& info) { return identifier(info.param.file); });
 
 }  // namespace

@@ -73,12 +73,12 @@ TEST_P(MatchesPyTorch, AsExportedAndAsCoreOperators) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Fixtures, MatchesPyTorch,
-                         testing::Combine(testing::Values("arithmetic", "activations", "movement", "indexing",
-                                                          "in_place", "reductions", "matrices", "convolution",
-                                                          "pooling", "sampling", "normalization", "recurrent",
-                                                          "attention", "quantized", "stateful", "storage", "dynamic"),
-                                          testing::Values("model.pt2", "core.pt2")));
+INSTANTIATE_TEST_SUITE_P(
+    Fixtures, MatchesPyTorch,
+    testing::Combine(testing::Values("arithmetic", "activations", "movement", "indexing", "in_place", "reductions",
+                                     "matrices", "convolution", "pooling", "sampling", "normalization", "recurrent",
+                                     "attention", "spectra", "quantized", "stateful", "storage", "dynamic"),
+                     testing::Values("model.pt2", "core.pt2")));
 
 TEST(PyTorchLayers, StayWhole) {
   EXPECT_EQ(count_of<ops::Normalize>(imported(Fixture("normalization").path("model.pt2"))), 6);

@@ -41,8 +41,9 @@ void Machine::write(size_t index, Parts parts) {
     ++slot.version;
   } else {
     const Parts base = read(slot.base);
-    if (!base.imaginary != !parts.imaginary) {
-      throw error("unsupported", "a part of a complex tensor is changed in place").help("call clone() on it first");
+    if (find_operator(*slot.view)->complex == Complexes::whole) {
+      throw error("unsupported", "a part or the conjugate of a complex tensor is changed in place")
+          .help("call clone() on it first");
     }
     // The view of the base's positions says where its own elements lie.
     const Value all = element_numbers(b_, base.value.shape());

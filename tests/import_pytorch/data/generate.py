@@ -233,6 +233,26 @@ def attention():
                decoder=nn.TransformerDecoderLayer(4, 1, 4, batch_first=True, norm_first=True)), [(1, 3, 4)]
 
 
+def spectra():
+    def run(_, x):
+        fft, z = torch.fft, torch.fft.rfft(x[:, :10])
+        windows = [torch.hann_window(5), torch.hamming_window(5, False, 0.6, 0.4), torch.blackman_window(6),
+                   torch.bartlett_window(5), torch.kaiser_window(6, False, 4.0), torch.hann_window(1)]
+        changed = z.clone()
+        seen = changed.real
+        changed.mul_(2)
+        complexes = [
+            torch.stft(x, 8, return_complex=True),
+            torch.stft(x[0], 9, 5, 6, windows[2], center=False, normalized=True, onesided=False, return_complex=True),
+            fft.fft(x, 7, norm="forward"), fft.rfft(x, 3, dim=0, norm="ortho"), fft.ifft(z), fft.fft(z, dim=0),
+            fft.ifft(x[:, :5], norm="forward"), (z * z.conj() - z.pow(2)) / 16, x[:, :6] * z + 1, z[0] / z[1], -z / 2,
+            torch.complex(x[:, :2], x[0, :1]), torch.view_as_complex(x.view(2, 10, 2)),
+        ]
+        return [*map(torch.view_as_real, [y.resolve_conj() for y in complexes]), torch.cat(windows) * x[0, 0], seen + 0,
+                z.abs(), z.imag, z[:, 1:5].angle(), fft.irfft(z), fft.irfft(z, 7, norm="ortho")]
+    return Net(run), [(2, 20)]
+
+
 def quantized():
     def run(m, x):
         ops = torch.ops.quantized_decomposed
@@ -316,7 +336,7 @@ def write(case):
 
 
 CASES = [arithmetic, activations, movement, indexing, in_place, reductions, matrices, convolution, pooling, sampling,
-         normalization, recurrent, attention, quantized, stateful, storage, dynamic, refused]
+         normalization, recurrent, attention, spectra, quantized, stateful, storage, dynamic, refused]
 
 if __name__ == "__main__":
     for chosen in CASES:

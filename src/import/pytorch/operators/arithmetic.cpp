@@ -220,13 +220,23 @@ Values filled_where(Call& call) {
   return {ops::select(call.b, mask, call.tensor("value", call.self().dtype()), call.self())};
 }
 
+template <BinaryKind Kind, Values (*OfReals)(Call&)>
+Values real_or_complex(Call& call) {
+  return has_complex_operand(call) ? complex_arithmetic(call, Kind) : OfReals(call);
+}
+
+template <BinaryKind Kind, Values (*OfReals)(Call&)>
+constexpr OperatorKind also_complex(std::string_view names) {
+  return {names, real_or_complex<Kind, OfReals>, Sharing::none, Complexes::whole};
+}
+
 }  // namespace
 
 std::span<const OperatorKind> arithmetic_operators() {
   using Function = ops::Function::Kind;
   static constexpr OperatorKind kinds[] = {
       {"abs absolute _operator.abs", absolute, Sharing::none, Complexes::whole},
-      {"neg negative _operator.neg", negated},
+      {"neg negative _operator.neg", negated, Sharing::none, Complexes::by_parts},
       {"sign sgn", real_function<UnaryKind::sign>},
       {"floor math.floor", whole_number<UnaryKind::floor>},
       {"ceil math.ceil", whole_number<UnaryKind::ceil>},
@@ -236,7 +246,7 @@ std::span<const OperatorKind> arithmetic_operators() {
       {"sqrt torch._sym_sqrt", real_function<UnaryKind::sqrt>},
       {"rsqrt", real_function<UnaryKind::rsqrt>},
       {"reciprocal", reciprocal},
-      {"square", squared},
+      also_complex<BinaryKind::pow, squared>("square"),
       {"exp", real_function<UnaryKind::exp>},
       {"exp2", power_of_two},
       {"expm1 special_expm1", composite_function<Function::expm1>},
@@ -263,15 +273,15 @@ std::span<const OperatorKind> arithmetic_operators() {
       {"mish", composite_function<Function::mish>},
       {"selu", composite_function<Function::selu>},
       {"hardswish", real_function<UnaryKind::hard_swish>},
-      {"add _operator.add", sum_or_difference<BinaryKind::add>},
-      {"sub subtract _operator.sub", sum_or_difference<BinaryKind::sub>},
+      also_complex<BinaryKind::add, sum_or_difference<BinaryKind::add>>("add _operator.add"),
+      also_complex<BinaryKind::sub, sum_or_difference<BinaryKind::sub>>("sub subtract _operator.sub"),
       {"rsub", reversed_difference},
-      {"mul multiply _operator.mul", arithmetic<BinaryKind::mul>, Sharing::none, Complexes::by_parts},
-      {"div divide true_divide _operator.truediv", quotient, Sharing::none, Complexes::by_parts},
+      also_complex<BinaryKind::mul, arithmetic<BinaryKind::mul>>("mul multiply _operator.mul"),
+      also_complex<BinaryKind::div, quotient>("div divide true_divide _operator.truediv"),
       {"floor_divide _operator.floordiv", arithmetic<BinaryKind::floor_div>},
       {"remainder _operator.mod", arithmetic<BinaryKind::floor_mod>},
       {"fmod", signed_remainder},
-      {"pow _operator.pow", power},
+      also_complex<BinaryKind::pow, power>("pow _operator.pow"),
       {"atan2 arctan2", arithmetic<BinaryKind::atan2>},
       {"hypot", hypotenuse},
       {"maximum torch.sym_max", arithmetic<BinaryKind::max>},

@@ -11,7 +11,7 @@ const OperatorKind* find_operator(const Operation& operation) {
          {activation_operators(), arithmetic_operators(), convolution_operators(), creation_operators(),
           indexing_operators(), matrix_operators(), movement_operators(), normalization_operators(),
           pooling_operators(), quantization_operators(), recurrent_operators(), reduction_operators(),
-          sampling_operators(), view_operators()}) {
+          sampling_operators(), spectrum_operators(), view_operators()}) {
       for (const OperatorKind& kind : table) {
         for (const std::string& name : split(kind.names, ' ')) index[name] = &kind;
       }

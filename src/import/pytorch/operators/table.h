@@ -48,10 +48,17 @@ std::span<const OperatorKind> quantization_operators();
 std::span<const OperatorKind> recurrent_operators();
 std::span<const OperatorKind> reduction_operators();
 std::span<const OperatorKind> sampling_operators();
+std::span<const OperatorKind> spectrum_operators();
 std::span<const OperatorKind> view_operators();
 
 using BinaryKind = ops::Binary::Kind;
 using ReduceKind = ops::Reduce::Kind;
 using UnaryKind = ops::Unary::Kind;
+
+// For an operator that takes Complexes::whole.
+
+bool has_complex_operand(Call& call);
+/// Addition, subtraction, multiplication, division or a square, where there is such an operand.
+Values complex_arithmetic(Call& call, BinaryKind kind);
 
 }  // namespace firn::pytorch
