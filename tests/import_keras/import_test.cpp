@@ -93,7 +93,7 @@ INSTANTIATE_TEST_SUITE_P(Fixtures, MatchesKeras,
                          testing::Combine(testing::Values("2", "3"),
                                           testing::Values("spatial", "reshaping", "pointwise", "merging", "recurrent",
                                                           "masking", "attention", "nested", "operations", "stateful",
-                                                          "images", "cells", "arguments")));
+                                                          "images", "cells", "arguments", "cropping")));
 
 INSTANTIATE_TEST_SUITE_P(Newer, MatchesKeras,
                          testing::Combine(testing::Values("3"),
@@ -120,6 +120,12 @@ TEST(KerasRefusals, NamesAnOptionThatNothingImplements) {
   EXPECT_THAT(refusal(fixture.edited({{"\"units\"", "\"peepholes\": true, \"units\""}})), HasSubstr("\"peepholes\""));
   EXPECT_EQ(refusal(fixture.edited({{"\"units\"", "\"peepholes\": false, \"units\""}})), "");
   EXPECT_THAT(refusal(fixture.edited({{"\"tanh\"", "\"my_function\""}})), HasSubstr("\"my_function\""));
+}
+
+TEST(KerasRefusals, DoesNotGuessWhetherAProductCastsItsOperand) {
+  const Fixture fixture("keras3_arguments");
+  EXPECT_THAT(refusal(fixture.edited({{R"(false, "dtype": "int32"})", R"(false, "dtype": "int8"})"}})),
+              AllOf(HasSubstr("(Prod)"), HasSubstr("depends on Keras's backend")));
 }
 
 TEST(KerasRefusals, DoesNotTakeAUsersClassForTheBuiltInOfThatName) {

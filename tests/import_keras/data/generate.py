@@ -220,6 +220,11 @@ def images():
     return keras.Model([x, small], results)
 
 
+def cropping():
+    x = keras.Input((7, 10, 2))
+    return keras.Model(x, [L.RandomCrop(*size)(x) for size in [(4, 4), (2, 7), (9, 11), (7, 10)]])
+
+
 def cells():
     x, line, clip, volume = (keras.Input(shape) for shape in [(3, 2), (3, 5, 2), (2, 4, 3, 1), (2, 2, 3, 2, 1)])
     tokens, h = keras.Input((5,), dtype="int32"), keras.Input((2,))
@@ -254,6 +259,7 @@ def arguments():
             L.MultiHeadAttention(1, 2, attention_axes=-2)(image, image),
             L.MultiHeadAttention(1, 2, sliding_window=2)(x, x), k.cumsum(3 * x, axis=1, dtype="int32"),
             k.take(x, tokens - 2, axis=2), k.flip(x), k.sum(k.cast(tokens * 40, "int8")),
+            k.prod(k.cast(3 * x, "int32"), axis=1, dtype="int32"),
         ]
     else:
         results += [tf.squeeze(x[:, :1], []), tf.zeros_like(x, tf.int32)]
@@ -320,7 +326,7 @@ def chosen(cases):
 
 if __name__ == "__main__":
     CASES = [spatial, reshaping, pointwise, merging, recurrent, masking, attention, nested, operations, stateful,
-             images, cells, arguments]
+             images, cells, arguments, cropping]
     # Keras 3 cannot write its operations to .h5, and masks are operations there.
     ARCHIVE_ONLY = [operations, masking, applications, images, cells, arguments] if KERAS3 else []
     for case in chosen(CASES + ([volumes, preprocessing, applications] if KERAS3 else [nodes])):

@@ -118,7 +118,15 @@ template <ReduceKind Kind>
 Signals reduce_operation(Call& call) {
   Value x = first_operand(call);
   if (Kind == ReduceKind::mean && call.is_keras3()) x = ops::cast(call.b, x, DType::f32);
-  if (Kind == ReduceKind::sum || Kind == ReduceKind::product) x = in_requested_type(call, widened_for_sums(call, x));
+  if (Kind == ReduceKind::sum || Kind == ReduceKind::product) {
+    const Value requested = in_requested_type(call, widened_for_sums(call, x));
+    if (call.is_keras3() && call.option("dtype").is_text() && requested.dtype() != x.dtype()) {
+      throw error("unsupported",
+                  "the result depends on Keras's backend: TensorFlow ignores this \"dtype\", and the others do not")
+          .help("call keras.ops.cast on the operand instead");
+    }
+    x = requested;
+  }
   return {reduced(call, Kind, x)};
 }
 

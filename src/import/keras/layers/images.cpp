@@ -78,6 +78,24 @@ Signals center_crop_layer(Call& call) {
   })};
 }
 
+/// What it does in inference has changed from release to release.
+Signals random_crop_layer(Call& call) {
+  const Version& version = call.conversion.version;
+  const Shape size = layer_size(call);
+  call.ignore({"seed", "rng_type", "bounding_box_format"});
+  if (call.is_training()) throw call.unsupported("a call with training=True");
+  const bool resizes = version.is_keras3() ? version.release < 6 : version.release >= 7;
+  return {as_images(call, call.input(), [&](Value x) {
+    const bool fits = x.size(1) == size[0] && x.size(2) == size[1];
+    if (fits || (version.is_keras3() && version.release >= 8)) return x;
+    if (!resizes || std::ranges::min(size) < 1) {
+      throw error("unsupported", "RandomCrop of Keras {}.{} is not supported", version.generation, version.release)
+          .help("put a CenterCrop or a Resizing in its place");
+    }
+    return resized(call, with_aspect_ratio(call.b, x, size, std::nullopt), size, "bilinear");
+  })};
+}
+
 /// tf.compat.v1.image.resize samples other places, and numbers its methods.
 Signals resize_operation(Call& call) {
   const Config& given = call.argument(1, {"size"});
@@ -100,10 +118,8 @@ Signals resize_operation(Call& call) {
 
 std::span<const LayerKind> image_layers() {
   static constexpr LayerKind kinds[] = {
-      {"Resizing", resizing_layer},
-      {"UpSampling1D", upsampling_1d_layer},
-      {"UpSampling2D", upsampling_2d_layer},
-      {"CenterCrop", center_crop_layer},
+      {"Resizing", resizing_layer},      {"UpSampling1D", upsampling_1d_layer}, {"UpSampling2D", upsampling_2d_layer},
+      {"CenterCrop", center_crop_layer}, {"RandomCrop", random_crop_layer},
   };
   return kinds;
 }
