@@ -91,7 +91,7 @@ TEST_P(TensorflowGraph, ComputesTheSameOnceFrozen) {
 INSTANTIATE_TEST_SUITE_P(Fixtures, TensorflowGraph,
                          testing::Values("elementwise", "movement", "layers", "volumes", "selections", "dilated",
                                          "fake_quant", "scan_v1", "scan_v2", "nested_loops", "growing_loop",
-                                         "branches_v1", "branches_v2", "cases", "edges", "suppression"),
+                                         "branches_v1", "branches_v2", "cases", "edges", "suppression", "resampling"),
                          [](const auto& info) { return info.param; });
 
 TEST(TensorflowLoops, StayLoops) {

@@ -4,7 +4,10 @@
 
 #include <numeric>
 
+#include <cmath>
+
 #include "import_tensorflow/helpers.h"
+#include "ir/rewrite.h"
 
 namespace firn::tensorflow_test {
 namespace {
@@ -68,6 +71,22 @@ TEST(TensorflowTraining, SaysHowToLeaveKerasAugmentationOut) {
   TextGraph graph;
   graph.placeholder("x", {1}).node("model/random_zoom/transform", "ImageProjectiveTransformV3", {"x"});
   EXPECT_THAT(refusal(graph.path()), HasSubstr("training=False"));
+}
+
+TEST(TensorflowFunctions, KeepTheirDigitsNearZero) {
+  const std::vector<float> small = {1e-20F, -1e-10F, 3e-8F, -1e-6F, 1e-4F, -0.01F};
+  for (const std::string op : {"Log1p", "Expm1"}) {
+    TextGraph graph;
+    graph.placeholder("x", {std::ssize(small)}).node("y", op, {"x"});
+    const Graph whole = imported(graph.path());
+    for (const Graph& form : {whole, expand_composites(whole)}) {
+      const std::vector<float> got = output_for(form, small);
+      for (size_t i = 0; i < small.size(); ++i) {
+        const double wanted = op == "Log1p" ? std::log1p(double{small[i]}) : std::expm1(double{small[i]});
+        EXPECT_NEAR(got[i] / wanted, 1, 1e-6) << op << " of " << small[i];
+      }
+    }
+  }
 }
 
 TEST(TensorflowBits, OnlyTheSignCanBeRead) {

@@ -288,6 +288,19 @@ def suppression(boxes: Any, scores: Any) -> Tensors:
     }
 
 
+def resampling(x: Any, volume: Any) -> Tensors:
+    methods = "bilinear bicubic lanczos3 lanczos5 gaussian mitchellcubic".split()
+    return {
+        **{method: tf.image.resize(x, [3, 7], method, antialias=True) for method in methods},
+        **{f"plain_{method}": tf.image.resize(x, [3, 7], method) for method in ("bicubic", "lanczos3", "area")},
+        "old_bicubic": v1.image.resize_bicubic(x, [3, 7]),
+        "corners": v1.image.resize_bicubic(x, [7, 3], align_corners=True),
+        "shifted": raw.ScaleAndTranslate(images=x, size=[3, 2], scale=[1.5, 0.75], translation=[-2.25, -0.5]),
+        "same": tf.nn.conv3d_transpose(volume, noise(3, 2, 3, 1, 2), [1, 4, 2, 5, 1], [2, 1, 2], "SAME"),
+        "valid": tf.nn.conv3d_transpose(volume, noise(2, 1, 2, 2, 2), [1, 5, 3, 4, 2], [2, 2, 1], "VALID"),
+    }
+
+
 def main() -> None:
     os.chdir(Path(__file__).parent)
     for folder in ("training", "saved_model"):
@@ -313,6 +326,7 @@ def main() -> None:
     graph_case("edges", edges, x=np.float32([1, 0.5, -0.7, 4, -3]))
     distinct = (random.permutation(48).reshape(2, 12, 2) / 32).astype(np.float32)
     graph_case("suppression", suppression, boxes=noise(2, 12, 2, 4), scores=distinct)
+    graph_case("resampling", resampling, x=noise(1, 5, 4, 1), volume=noise(1, 2, 2, 3, 2))
 
 
 if __name__ == "__main__":

@@ -40,7 +40,7 @@ DataType Operation::output_type(int32_t port) const {
   if (op == "Complex") return attributes.type("Tout", DataType::complex64);
   if (is({"RFFT", "RFFT2D", "FFT", "IFFT"})) return attributes.type("Tcomplex", DataType::complex64);
   if (op == "DecodeWav" && port == 1) return DataType::i32;
-  if (is({"ResizeBilinear", "ResizeBicubic", "ResizeArea"})) return DataType::f32;
+  if (is({"ResizeBilinear", "ResizeBicubic", "ResizeArea", "ScaleAndTranslate"})) return DataType::f32;
   for (const char* key : {"dtype", "DstT", "out_type", "Tparams", "element_dtype", "T"}) {
     if (attributes.has(key)) return attributes.type(key);
   }

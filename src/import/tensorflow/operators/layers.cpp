@@ -4,6 +4,7 @@
 #include "import/tensorflow/operators/rules.h"
 #include "ops/compose.h"
 #include "ops/composite/blocks.h"
+#include "ops/spatial.h"
 
 namespace firn::tensorflow {
 namespace {
@@ -69,6 +70,15 @@ Results conv(const Call& c) {
   return c.in_node_layout(convolve(c, image, filter_window(c, image.shape())));
 }
 
+/// The window of a convolution from `result` to `x`, for the transposed one.
+ops::WindowAxis ending_at(ops::WindowAxis along, Value x, const Shape& result, int64_t axis) {
+  if (along.output_size(result[axis]) != x.size(axis)) {
+    throw invalid_node(fmt::format("the input {} cannot give the shape {}", to_string(x.shape()), to_string(result)));
+  }
+  along.pad_after = (x.size(axis) - 1) * along.stride + along.extent() - along.pad_before - result[axis];
+  return along;
+}
+
 /// The gradient of a convolution with respect to its input, whose shape is given.
 Results transpose_conv(const Call& c) {
   const Value x = require_rank_4(c.channels_last(2), "the input");
@@ -82,14 +92,7 @@ Results transpose_conv(const Call& c) {
   }
   element_count({result[1], result[2]});
   ops::Window window = filter_window(c, result);
-  const auto fit = [&](ops::WindowAxis& along, int64_t axis) {
-    if (along.output_size(result[axis]) != x.size(axis)) {
-      throw invalid_node(fmt::format("the input {} cannot give the shape {}", to_string(x.shape()), to_string(result)));
-    }
-    along.pad_after = (x.size(axis) - 1) * along.stride + along.extent() - along.pad_before - result[axis];
-  };
-  fit(window.y, 1);
-  fit(window.x, 2);
+  window = {ending_at(window.y, x, result, 1), ending_at(window.x, x, result, 2)};
   return c.in_node_layout(ops::transpose_conv(c.b, x, ops::transpose(c.b, c.in(1), {2, 0, 1, 3}), {}, window));
 }
 
@@ -123,14 +126,15 @@ Shape spatial_triple(const Call& c, std::string_view attribute) {
 }
 
 /// Along the depth, and over a plane, of [N, D, H, W, C].
-std::pair<ops::WindowAxis, ops::Window> volume_window(const Call& c, Value volume, const Shape& size) {
+std::pair<ops::WindowAxis, ops::Window> volume_window(const Call& c, const Shape& volume, const Shape& size) {
+  if (volume.size() != 5) throw invalid_node(fmt::format("{} is not a batch of volumes", to_string(volume)));
   const Shape strides = spatial_triple(c, "strides");
   const Shape dilations = spatial_triple(c, "dilations");
   const std::string padding = c.attributes().text("padding");
   if (padding != "SAME" && padding != "VALID") throw invalid_node("the padding is not SAME or VALID");
   const auto along = [&](int64_t axis) {
     const ops::WindowAxis window{size[axis], strides[axis], dilations[axis]};
-    return padding == "SAME" ? window.padded_same(volume.size(axis + 1)) : window;
+    return padding == "SAME" ? window.padded_same(volume.at(axis + 1)) : window;
   };
   return {along(0), {along(1), along(2)}};
 }
@@ -139,26 +143,30 @@ std::pair<ops::WindowAxis, ops::Window> volume_window(const Call& c, Value volum
 Results conv_3d(const Call& c) {
   const Value volume = c.channels_last(0);
   const Value filter = ops::transpose(c.b, c.in(1), {4, 0, 1, 2, 3});
-  const auto [depth, window] = volume_window(c, volume, {filter.size(1), filter.size(2), filter.size(3)});
+  const auto [depth, window] = volume_window(c, volume.shape(), {filter.size(1), filter.size(2), filter.size(3)});
   const int64_t groups = volume.size(-1) / std::max<int64_t>(filter.size(4), 1);
   return c.in_node_layout(ops::conv_3d(c.b, volume, filter, {}, depth, window, std::max<int64_t>(groups, 1)));
+}
+
+/// The filter is [KD, KH, KW, O, C].
+Results transpose_conv_3d(const Call& c) {
+  const Value x = c.channels_last(2);
+  Shape result = c.ints(0, "the result's shape");
+  if (result.size() != 5 || x.rank() != 5) throw invalid_node("the input and the result's shape must have rank 5");
+  if (c.channels_first()) std::rotate(result.begin() + 1, result.begin() + 2, result.end());
+  element_count({result[1], result[2], result[3]});
+  const Value filter = ops::transpose(c.b, c.in(1), {3, 0, 1, 2, 4});
+  const auto [depth, plane] = volume_window(c, result, {filter.size(1), filter.size(2), filter.size(3)});
+  const ops::WindowAxes window = {ending_at(depth, x, result, 1), ending_at(plane.y, x, result, 2),
+                                  ending_at(plane.x, x, result, 3)};
+  return c.in_node_layout(ops::transpose_conv_nd(c.b, x, filter, {}, window));
 }
 
 template <ops::Pool::Kind kind>
 Results pool_3d(const Call& c) {
   const Value volume = c.channels_last(0);
-  const auto [depth, window] = volume_window(c, volume, spatial_triple(c, "ksize"));
+  const auto [depth, window] = volume_window(c, volume.shape(), spatial_triple(c, "ksize"));
   return c.in_node_layout(ops::pool_3d(c.b, kind, volume, depth, window));
-}
-
-template <ops::Resize::Kind kind>
-Results resize(const Call& c) {
-  const Shape size = c.ints(1, "the new size");
-  if (size.size() != 2) throw invalid_node("the new size must be a height and a width");
-  const Value image = kind == ops::Resize::Kind::bilinear ? ops::cast(c.b, c.in(0), DType::f32) : c.in(0);
-  const Attributes& options = c.attributes();
-  return c.b.add(ops::Resize{kind, size[0], size[1], options.flag("align_corners"), options.flag("half_pixel_centers")},
-                 {image});
 }
 
 ops::Blocks blocks_of(const Call& c) { return {c.ints(1, "the block's shape"), c.ints(2, "the margins")}; }
@@ -170,19 +178,12 @@ Results batch_to_space(const Call& c) { return ops::batch_to_space(c.b, c.in(0),
 
 RuleTable layer_rules() {
   return {
-      {"AvgPool", pool<ops::Pool::Kind::average>},
-      {"AvgPool3D", pool_3d<ops::Pool::Kind::average>},
-      {"BatchToSpaceND", batch_to_space},
-      {"Conv2D", conv},
-      {"Conv2DBackpropInput", transpose_conv},
-      {"Conv3D", conv_3d},
-      {"DepthwiseConv2dNative", conv},
-      {"ExtractImagePatches", image_patches},
-      {"MaxPool", pool<ops::Pool::Kind::max>},
-      {"MaxPool3D", pool_3d<ops::Pool::Kind::max>},
-      {"MaxPoolV2", pool<ops::Pool::Kind::max>},
-      {"ResizeBilinear", resize<ops::Resize::Kind::bilinear>},
-      {"ResizeNearestNeighbor", resize<ops::Resize::Kind::nearest>},
+      {"AvgPool", pool<ops::Pool::Kind::average>},  {"AvgPool3D", pool_3d<ops::Pool::Kind::average>},
+      {"BatchToSpaceND", batch_to_space},           {"Conv2D", conv},
+      {"Conv2DBackpropInput", transpose_conv},      {"Conv3D", conv_3d},
+      {"Conv3DBackpropInputV2", transpose_conv_3d}, {"DepthwiseConv2dNative", conv},
+      {"ExtractImagePatches", image_patches},       {"MaxPool", pool<ops::Pool::Kind::max>},
+      {"MaxPool3D", pool_3d<ops::Pool::Kind::max>}, {"MaxPoolV2", pool<ops::Pool::Kind::max>},
       {"SpaceToBatchND", space_to_batch},
   };
 }

@@ -110,7 +110,7 @@ OperatorRule find_rule(std::string_view op) {
   static const RuleTable kAll = [] {
     RuleTable all;
     for (const auto family : {elementwise_rules, shape_rules, indexing_rules, reduction_rules, layer_rules,
-                              fake_quant_rules, detection_rules, list_rules, signal_rules}) {
+                              resizing_rules, fake_quant_rules, detection_rules, list_rules, signal_rules}) {
       all.merge(family());
     }
     return all;

@@ -67,6 +67,7 @@ RuleTable shape_rules();
 RuleTable indexing_rules();
 RuleTable reduction_rules();
 RuleTable layer_rules();
+RuleTable resizing_rules();
 RuleTable fake_quant_rules();
 RuleTable detection_rules();
 RuleTable list_rules();
