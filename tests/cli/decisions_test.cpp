@@ -53,6 +53,22 @@ TEST_F(BuiltinSuppression, FindsWhatLiteRtDoesAlsoOnACortexM) {
               ::testing::Pointwise(::testing::FloatNear(1e-6F), expected.to_floats()));
 }
 
+struct Writers : ProgramTest {};
+
+TEST_F(Writers, SayInPlainWordsWhatTflmLacks) {
+  const auto warning = [&](const std::string& model) {
+    return shell("firn compile " + in_tests("import_onnx/data/" + model) + " -o out").err;
+  };
+  EXPECT_THAT(warning("trees.onnx"), ::testing::AllOf(::testing::HasSubstr("TFLM has no operator for trees\n"),
+                                                      ::testing::HasSubstr("help: use the standalone C")));
+  EXPECT_THAT(warning("suppression.onnx"), ::testing::HasSubstr("TFLM has no operator for non-max suppression\n"));
+}
+
+TEST_F(Writers, NameTheSignalOperatorThatOnnxCannotHold) {
+  expect_refusal("firn convert " + in_tests("import_tflite/data/signal_front_end_tflm.tflite") + " -o m2.onnx", 1,
+                 "(Signal");
+}
+
 struct Decisions : ProgramTest, ::testing::WithParamInterface<std::string> {};
 
 TEST_P(Decisions, PassTheirSelfTestAsStrictCAndCpp) {

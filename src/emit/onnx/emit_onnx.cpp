@@ -156,6 +156,18 @@ Graph with_plain_suppression(const Graph& graph) {
   });
 }
 
+/// Before any port is described, so that the error has a node.
+void check_types(const Graph& graph) {
+  for (const Node* node : graph.nodes()) {
+    try {
+      for (const Value value : node->inputs) data_type_of(value.dtype());
+      for (const Value value : node->outputs) data_type_of(value.dtype());
+    } catch (Diagnostic& problem) {
+      throw problem.at(node->origin);
+    }
+  }
+}
+
 void write_main_graph(const Graph& graph, ModelProto& model) {
   ModelScope scope(model);
   GraphProto& proto = *model.mutable_graph();
@@ -206,6 +218,7 @@ std::vector<OutputFile> emit_onnx(const Graph& graph, const Path& path, bool ext
   model.add_opset_import()->set_version(onnx::kWrittenOpset);
   model.mutable_graph()->set_name("main");
   const Graph plain = expand_composites(onnx::with_plain_suppression(onnx::with_float_operators(graph)));
+  onnx::check_types(plain);
   onnx::write_main_graph(onnx::with_channels_first(plain), model);
 
   std::vector<OutputFile> files{{path, ""}};

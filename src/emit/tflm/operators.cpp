@@ -8,6 +8,9 @@
 #include "emit/tflm/detection.h"
 #include "emit/tflm/legalize/rules.h"
 #include "ops/build.h"
+#include "ops/classical/support_vectors.h"
+#include "ops/classical/trees.h"
+#include "ops/detection/suppression.h"
 #include "ops/fused_recurrent.h"
 
 namespace firn::tflm {
@@ -20,6 +23,19 @@ int32_t activation_code(ops::Activation activation) {
   return kCodes[static_cast<size_t>(activation)];
 }
 
+Diagnostic lacked_operator(const Node& node) {
+  const auto lacks = [](std::string_view what) { return error("tflm-operator", "TFLM has no operator for {}", what); };
+  constexpr std::string_view kOnlyTheC = "use the standalone C from `firn compile`, which runs the whole model";
+  if (node.op.as<ops::TreeEnsemble>() != nullptr) return lacks("trees").help(std::string(kOnlyTheC));
+  if (node.op.as<ops::ClassProbabilities>() != nullptr)
+    return lacks("an SVM's probabilities").help(std::string(kOnlyTheC));
+  if (node.op.as<ops::NonMaxSuppression>() != nullptr) {
+    return lacks("non-max suppression").help(fmt::format("{}, or cut it before this node with --outputs", kOnlyTheC));
+  }
+  return lacks(fmt::format("{} {} on {}", node.op.name(), node.op.attributes(),
+                           node.inputs.empty() ? "nothing" : to_string(node.inputs[0].dtype())));
+}
+
 class OperatorWriter {
  public:
   OperatorWriter(ModelBuilder& out, const Node& node, const Operands& operands)
@@ -30,10 +46,7 @@ class OperatorWriter {
     if (const auto* call = node_.op.as<custom::Call>()) return write_custom(*call);
     if (const auto* detection = node_.op.as<ops::DetectionPostProcess>()) return write_detection(*detection);
     const std::optional<tflite::Builtin> code = builtin_for(node_);
-    if (!code) {
-      throw error("tflm-operator", "TFLM has no operator for {} {} on {}", node_.op.name(), node_.op.attributes(),
-                  node_.inputs.empty() ? "nothing" : to_string(node_.inputs[0].dtype()));
-    }
+    if (!code) throw lacked_operator(node_);
     code_ = *code;
     if (!write_any_of<ops::ArgReduce, ops::Binary, ops::Broadcast, ops::Cast, ops::Concat, ops::Conv, ops::CumSum,
                       ops::Dense, ops::DepthwiseConv, ops::Gather, ops::IntegerLstm, ops::IntegerSvdf, ops::MatMul,

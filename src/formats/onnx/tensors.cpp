@@ -140,7 +140,10 @@ std::string data_type_name(int64_t data_type) {
 DType dtype_of(int64_t data_type) { return encoding_of(data_type).dtype; }
 
 TensorProto::DataType data_type_of(DType dtype) {
-  return std::ranges::find(kEncodings, dtype, &Encoding::dtype)->data_type;
+  const auto* found = std::ranges::find(kEncodings, dtype, &Encoding::dtype);
+  if (found != std::end(kEncodings)) return found->data_type;
+  throw error("unsupported-output", "firn does not write {} tensors to ONNX", to_string(dtype))
+      .help("write a .tflite or compile to C instead, or cut the model before them with --outputs");
 }
 
 int64_t raw_size(const TensorProto& proto) {
