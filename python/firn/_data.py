@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from firn._program import failure
 
-Array = NDArray[Any]
+Array: TypeAlias = NDArray[Any]
 
 # A data set may repeat for ever, and calibration gains nothing from more.
 MOST_CALIBRATION_SAMPLES = 2048

@@ -82,11 +82,11 @@ def execute(words: Sequence[str]) -> tuple[str, list[Diagnostic]]:
     command = [program(), *words, "--diagnostics=json", *["--json-progress"] * is_watched]
     diagnostics = []
     with tempfile.TemporaryFile() as output:
-        with subprocess.Popen(command, stdout=output, stderr=subprocess.PIPE, encoding="utf-8", errors="replace") as child:
-            for line in filter(None, map(str.strip, child.stderr or [])):
+        with subprocess.Popen(command, stdout=output, stderr=subprocess.PIPE) as child:
+            for line in (raw.decode(errors="replace").rstrip() for raw in child.stderr or []):
                 if line.startswith('{"progress"'):
                     _show_progress(json.loads(line)["progress"])
-                else:
+                elif line:
                     diagnostics.append(_diagnostic(line))
         if is_watched:
             _show_progress("")

@@ -31,7 +31,7 @@ struct ProcessResult {
 /// Whether `program` is on the PATH.
 bool is_installed(const std::string& program);
 
-/// Runs `command` in `folder`, without a shell and without standard input.
+/// Runs `command` in `folder`, without standard input. No shell interprets its words.
 ProcessResult run(const std::vector<std::string>& command, const std::filesystem::path& folder,
                   std::chrono::seconds timeout);
 

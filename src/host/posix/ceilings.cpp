@@ -1,15 +1,20 @@
 #include "host/ceilings.h"
 
-#include <malloc.h>
 #include <sys/resource.h>
+#include <sys/time.h>
 #include <unistd.h>
+#ifdef __APPLE__
+#include <malloc/malloc.h>
+#define malloc_usable_size malloc_size
+#else
+#include <malloc.h>
+#endif
 
 #include <atomic>
 #include <cmath>
 #include <csignal>
 #include <ctime>
 #include <fstream>
-#include <optional>
 
 namespace firn::host {
 namespace {
@@ -40,22 +45,14 @@ void confine_memory(int64_t bytes) {
 }
 
 void end_after_computing(double seconds, const std::string* last_words) {
-  // A timer of its own, since profilers use ITIMER_PROF.
-  static const std::optional<timer_t> kTimer = []() -> std::optional<timer_t> {
-    sigevent event{};
-    event.sigev_notify = SIGEV_SIGNAL;
-    event.sigev_signo = SIGRTMIN;
-    std::signal(SIGRTMIN, end_at_deadline);
-    timer_t timer{};
-    return timer_create(CLOCK_PROCESS_CPUTIME_ID, &event, &timer) == 0 ? std::optional(timer) : std::nullopt;
-  }();
-  if (!kTimer) return;
-  itimerspec once{};
-  timer_settime(*kTimer, 0, &once, nullptr);
+  // Profilers use ITIMER_PROF.
+  itimerval once{};
+  setitimer(ITIMER_VIRTUAL, &once, nullptr);
+  std::signal(SIGVTALRM, end_at_deadline);
   deadline_words = last_words;
   once.it_value.tv_sec = static_cast<time_t>(seconds);
-  once.it_value.tv_nsec = static_cast<long>(std::fmod(seconds, 1) * 1e9);
-  timer_settime(*kTimer, 0, &once, nullptr);
+  once.it_value.tv_usec = static_cast<suseconds_t>(std::ceil(std::fmod(seconds, 1) * 999'999));
+  setitimer(ITIMER_VIRTUAL, &once, nullptr);
 }
 
 void end_after_waiting(int seconds) {

@@ -1,6 +1,7 @@
 #include "host/files.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <cstdlib>

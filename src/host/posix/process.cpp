@@ -7,7 +7,13 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#ifdef __APPLE__
+#include <mach-o/dyld.h>
+extern char** environ;
+#endif
 
+#include <array>
+#include <climits>
 #include <csignal>
 #include <cstdlib>
 #include <sstream>
@@ -18,6 +24,23 @@ namespace firn::host {
 namespace {
 
 constexpr int kChannelDescriptor = 3;  // in the copy
+
+using Ends = std::array<int, 2>;
+
+void keep_from_children(const Ends& ends) {
+  for (const int end : ends) fcntl(end, F_SETFD, FD_CLOEXEC);
+}
+
+std::string own_program() {
+#ifdef __APPLE__
+  char path[PATH_MAX] = {};
+  uint32_t size = sizeof path;
+  _NSGetExecutablePath(path, &size);
+  return path;
+#else
+  return "/proc/self/exe";
+#endif
+}
 
 /// A process to start. Its standard streams lead nowhere, unless they are given.
 class Launch {
@@ -33,10 +56,9 @@ class Launch {
   Launch& operator=(const Launch&) = delete;
 
   void give(int ours, int theirs) { posix_spawn_file_actions_adddup2(&actions_, ours, theirs); }
-  void work_in(const std::filesystem::path& folder) { posix_spawn_file_actions_addchdir_np(&actions_, folder.c_str()); }
 
   /// Closes the child's end of a pipe, `ends[1]`, and if it fails, also ours.
-  pid_t start(const std::vector<std::string>& command, const int (&ends)[2]) {
+  pid_t start(const std::vector<std::string>& command, const Ends& ends) {
     std::vector<char*> arguments;
     for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
     arguments.push_back(nullptr);
@@ -119,13 +141,18 @@ bool is_installed(const std::string& program) {
 
 ProcessResult run(const std::vector<std::string>& command, const std::filesystem::path& folder,
                   std::chrono::seconds timeout) {
-  int ends[2];
-  if (pipe2(ends, O_CLOEXEC) != 0) throw system_failure();
+  const bool is_path = command[0].find('/') != std::string::npos;
+  if (!is_installed(is_path ? (folder / command[0]).string() : command[0])) throw system_failure(ENOENT);
+  // posix_spawn cannot change the folder before glibc 2.29. The shell sees the words as arguments only.
+  std::vector<std::string> in_folder = {"/bin/sh", "-c", R"(cd "$0" && exec "$@")", absolute(folder).string()};
+  in_folder.insert(in_folder.end(), command.begin(), command.end());
+  Ends ends{};
+  if (pipe(ends.data()) != 0) throw system_failure();
+  keep_from_children(ends);
   Launch launch;
   launch.give(ends[1], STDOUT_FILENO);
   launch.give(ends[1], STDERR_FILENO);
-  launch.work_in(folder);
-  const pid_t child = launch.start(command, ends);
+  const pid_t child = launch.start(in_folder, ends);
 
   ProcessResult result;
   result.timed_out = !drain(ends[0], timeout, result.output);
@@ -136,9 +163,10 @@ ProcessResult run(const std::vector<std::string>& command, const std::filesystem
 }
 
 std::unique_ptr<Channel> Channel::to_new_copy(const std::vector<std::string>& arguments) {
-  int ends[2];
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) throw system_failure();
-  std::vector<std::string> command = {"/proc/self/exe"};
+  Ends ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0) throw system_failure();
+  keep_from_children(ends);
+  std::vector<std::string> command = {own_program()};
   command.insert(command.end(), arguments.begin(), arguments.end());
   Launch launch;
   launch.give(ends[1], kChannelDescriptor);
