@@ -34,7 +34,11 @@ target_compile_definitions(stb PRIVATE STB_IMAGE_IMPLEMENTATION STB_IMAGE_RESIZE
 target_include_directories(stb SYSTEM PRIVATE ${prefix}/include/stb)
 set_target_properties(exif stb PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${prefix}/lib)
 
-from_debian(hdf5 -DHDF5_BUILD_TOOLS=OFF -DHDF5_BUILD_UTILS=OFF -DHDF5_BUILD_EXAMPLES=OFF -DHDF5_BUILD_HL_LIB=OFF
+if(MINGW) # HDF5 1.10.8 includes this header, which MinGW lacks, and uses nothing of it
+  file(CONFIGURE OUTPUT lacking/sys/wait.h CONTENT "")
+endif()
+from_debian(hdf5 -DCMAKE_C_STANDARD_INCLUDE_DIRECTORIES=${CMAKE_CURRENT_BINARY_DIR}/lacking
+            -DHDF5_BUILD_TOOLS=OFF -DHDF5_BUILD_UTILS=OFF -DHDF5_BUILD_EXAMPLES=OFF -DHDF5_BUILD_HL_LIB=OFF
             -DHDF5_BUILD_CPP_LIB=OFF -DHDF5_ENABLE_Z_LIB_SUPPORT=ON -DHDF5_DISABLE_COMPILER_WARNINGS=ON
             -DHDF5_ENABLE_EMBEDDED_LIBINFO=OFF)
 from_debian(protobuf -Dprotobuf_BUILD_TESTS=OFF -Dprotobuf_BUILD_PROTOC_BINARIES=OFF -Dprotobuf_WITH_ZLIB=OFF
