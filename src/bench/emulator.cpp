@@ -225,7 +225,8 @@ void require_tools(const std::string& cpu) {
   }
   if (programs.empty()) return;
   throw error("missing-tool", "cannot find {} on the PATH", join(programs, " or "))
-      .help(fmt::format("on Debian or Ubuntu: sudo apt-get install {}", join(packages, " ")));
+      .help(fmt::format("install them and add them to the PATH; on Debian or Ubuntu: sudo apt-get install {}",
+                        join(packages, " ")));
 }
 
 Measurement run_on_emulator(const Job& job, const Graph& graph, const std::vector<Sample>& samples) {

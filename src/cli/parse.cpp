@@ -70,6 +70,7 @@ void refuse_unknown_words(const Program& program, const std::vector<std::string>
 
 const Command* parse(const Program& program, int argc, const char* const* argv) {
   CLI::App app(program.summary, "firn");
+  app.allow_windows_style_options(false);  // they would take a path that starts with "/"
   app.formatter(std::make_shared<PlainFormatter>());
   app.get_formatter()->column_width(26);
   app.get_formatter()->label("SUBCOMMAND", "COMMAND");

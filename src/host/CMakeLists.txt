@@ -4,7 +4,8 @@ get_target_property(sources firn_host SOURCES)
 if(WIN32)
   list(FILTER sources EXCLUDE REGEX /host/posix/)
   enable_language(RC)
-  target_sources(firn_host INTERFACE windows/program.rc)
+  target_sources(firn_host INTERFACE
+                 $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:${CMAKE_CURRENT_SOURCE_DIR}/windows/program.rc>)
   target_link_options(firn_host INTERFACE LINKER:--stack,8388608) # as on Linux, which the limits on nesting assume
 else()
   list(FILTER sources EXCLUDE REGEX /host/windows/)

@@ -12,6 +12,9 @@ namespace firn::host {
 /// As std::fopen, for a name in any script.
 std::FILE* open_file(const std::filesystem::path& path, const char* mode);
 
+/// Throws if a rename could not replace this file now: on Windows, while another program has it open.
+void check_replaceable(const std::filesystem::path& file);
+
 /// The first `size` bytes of a file, which outlive both the file and its name. `size` is not 0.
 std::string_view map_file(std::FILE* file, size_t size);
 void unmap_file(std::string_view mapped);

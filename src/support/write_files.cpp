@@ -57,6 +57,11 @@ void check_destination(const Path& path, const std::vector<Path>& inputs) {
         .in(path.string())
         .help("choose another place with -o, or another --name");
   }
+  try {
+    host::check_replaceable(path);
+  } catch (const std::system_error& failure) {
+    throw write_error(path, failure.what()).help("close the program that has the file open, or make it writable");
+  }
 }
 
 void write_all_or_none(const std::vector<OutputFile>& files) {

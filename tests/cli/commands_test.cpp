@@ -54,6 +54,20 @@ TEST_F(Commands, CompileWritesTheSameBytesFromAnywhere) {
       "firn compile $PWD/m.onnx --calibrate $PWD/x.npy -o ../b; diff -r ../a ../b");
 }
 
+TEST_F(Commands, PathsMayHaveSpacesAndAnyLetters) {
+  folder_.write("x.csv", "a,b,c,d\r\n0,1,2,3\r\n-1,-2,0.5,10\r\n");
+  const std::string audio = std::filesystem::absolute("tests/audio/data").string();
+  succeed("cp '" + audio +
+          R"('/{mel.keras,log_mel.pb,log_mel.tflite} .; cp -r $EXAMPLE/../checkpoint/{checkpoint,images} .
+      odd='my módels 模型'; mkdir "$odd"; cp -r m.onnx x.csv mel.keras log_mel.* checkpoint images "$odd"
+      same() { firn compile "$@" --name net -qo plain; firn compile "${@/#.\//$odd/}" --name net -qo "$odd/öut"
+               diff -r plain "$odd/öut"; }
+      for model in mel.keras log_mel.pb log_mel.tflite; do same ./$model; done
+      same ./checkpoint --outputs probs --calibrate ./images --std 255
+      same ./m.onnx --calibrate ./x.csv
+      firn compile m.onnx --calibrate x.npy --name net -qo array; diff -r plain array)");
+}
+
 TEST_F(Commands, CompileSummarizesAndReports) {
   EXPECT_THAT(
       succeed("firn compile m.onnx --calibrate x.npy -o out"),

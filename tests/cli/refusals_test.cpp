@@ -52,8 +52,9 @@ TEST_F(Refusals, FilesThatAreNoModelsAreDiagnosed) {
   }
   expect_refusal("firn check n.onnx", 1, "did you mean m.onnx");
   expect_refusal("firn check .", 1, "name the file");
-  expect_refusal("firn check /dev/zero", 1, "not a regular file");
 }
+
+TEST_F(Refusals, ADeviceIsNoModel) { expect_refusal("firn check /dev/zero", 1, "not a regular file"); }
 
 TEST_F(Refusals, DataMustFitTheInputs) {
   folder_.write("five.npy", data::to_npy(Tensor::from_floats({5}, {1, 2, 3, 4, 5})));

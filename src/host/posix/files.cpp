@@ -38,6 +38,8 @@ std::FILE* open_file(const std::filesystem::path& path, const char* mode) {
   return file;
 }
 
+void check_replaceable(const std::filesystem::path& /*file*/) {}
+
 std::string_view map_file(std::FILE* file, size_t size) {
   const void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fileno(file), 0);
   if (address == MAP_FAILED) throw system_failure();

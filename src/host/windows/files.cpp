@@ -36,6 +36,12 @@ std::FILE* open_file(const std::filesystem::path& path, const char* mode) {
   return file;
 }
 
+void check_replaceable(const std::filesystem::path& file) {
+  HANDLE alone = CreateFileW(file.c_str(), GENERIC_WRITE | DELETE, 0, nullptr, OPEN_EXISTING, 0, nullptr);
+  if (alone == INVALID_HANDLE_VALUE) throw windows_failure();
+  CloseHandle(alone);
+}
+
 std::string_view map_file(std::FILE* file, size_t size) {
   const Handle mapping(CreateFileMappingW(reinterpret_cast<HANDLE>(_get_osfhandle(_fileno(file))), nullptr,
                                           PAGE_READONLY, 0, 0, nullptr));
