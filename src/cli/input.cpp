@@ -18,7 +18,8 @@ void require_what_options_need(const Request& request) {
   require(request.validation.empty() && !request.classes.empty(), "--classes", "--validate");
 }
 
-pipeline::Model load_in_time(const Request& request, const pipeline::LoadOptions& options, Console& console) {
+pipeline::Model load_in_time(const Request& request, pipeline::LoadOptions options, Console& console) {
+  options.to_quantize = !request.calibration.empty();
   const Deadline deadline = reading_deadline(request, console);
   return pipeline::load(request.model, options, console);
 }

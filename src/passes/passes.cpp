@@ -36,7 +36,7 @@ Graph optimize(const Graph& graph, const Options& options) {
   pipeline.run("remove_identities", remove_identities);
   pipeline.run("merge_movement", merge_movement);
   pipeline.run("canonicalize_arithmetic", canonicalize_arithmetic);
-  pipeline.run("recognize_front_ends", recognize_front_ends);
+  pipeline.run("recognize_front_ends", options.to_quantize ? recognize_front_ends_to_quantize : recognize_front_ends);
   // Before the layout changes, while all the parts of a function still have one shape.
   pipeline.run("recognize_gated_activations", recognize_gated_activations);
   pipeline.run("recognize_functions", recognize_functions);

@@ -14,6 +14,8 @@ using PassObserver = std::function<void(std::string_view pass, const Graph& grap
 struct Options {
   /// --io-layout nhwc: inputs and outputs that are channels-first images become channels-last.
   bool channels_last_io = false;
+  /// Calibration follows, so layers that integers serve stay layers.
+  bool to_quantize = false;
   PassObserver observer;
 };
 

@@ -16,6 +16,7 @@ Graph recognize_normalizations(const Graph& graph);
 
 // front_end/front_end.cpp
 Graph recognize_front_ends(const Graph& graph);
+Graph recognize_front_ends_to_quantize(const Graph& graph);
 Graph join_front_end_conversions(const Graph& graph);
 
 // layout/

@@ -107,7 +107,9 @@ Model load(const Path& path, const LoadOptions& options, Observer& observer) {
   expected.inputs = data::input_expectations(graph);
 
   observer.stage("optimizing");
-  graph = passes::optimize(graph, {.channels_last_io = options.channels_last_io, .observer = pass_observer(observer)});
+  graph = passes::optimize(graph, {.channels_last_io = options.channels_last_io,
+                                   .to_quantize = options.to_quantize,
+                                   .observer = pass_observer(observer)});
   // The float islands of an integer .tflite are there on purpose, and must give the bytes that TFLM gives.
   if (format != Format::tflite || quantize::has_float_layers(graph)) {
     graph = finished("integerize", quantize::integerize(graph, observer.diagnostics), observer);

@@ -18,6 +18,7 @@ struct LoadOptions {
   std::map<std::string, std::string> settings;  // a number, "true", "false" or a .npy file
   std::vector<Path> op_folders;
   bool channels_last_io = false;
+  bool to_quantize = false;
 };
 
 /// Reads the files that the options name. The result is for the model at `path`, and refers to `observer`.

@@ -96,7 +96,8 @@ TEST(Spectrogram, IsTheSumThatDefinesIt) {
     const Tensor x = noisy_tone({DType::f32, {length}}, 1);
     std::vector<float> wanted(2 * length);
     for (int64_t i = 0; i < length * length; ++i) {
-      const double turns = static_cast<double>(i / length * (i % length)) / static_cast<double>(length);
+      const int64_t steps = i / length * (i % length);
+      const double turns = static_cast<double>(steps) / static_cast<double>(length);
       wanted[i / length * 2] +=
           static_cast<float>(x.data<float>()[i % length] * std::cos(2 * std::numbers::pi * turns));
       wanted[i / length * 2 + 1] -=
@@ -178,7 +179,8 @@ TEST(Spectrogram, IsFoundInAMatrixUnlessThatWasTrained) {
   for (const float drift : {0.0F, 0.01F}) {
     std::vector<float> weights;
     for (int64_t i = 0; i < int64_t{34} * 32; ++i) {
-      const double angle = std::numbers::pi * static_cast<double>(i / 64 * (i % 32)) / 16;
+      const int64_t turns = i / 64 * (i % 32);
+      const double angle = std::numbers::pi * static_cast<double>(turns) / 16;
       weights.push_back(static_cast<float>(i / 32 % 2 == 0 ? std::cos(angle) : std::sin(angle)));
     }
     weights[300] += drift;
@@ -190,6 +192,30 @@ TEST(Spectrogram, IsFoundInAMatrixUnlessThatWasTrained) {
     EXPECT_EQ(found.nodes()[0]->op.as<Spectrogram>() != nullptr, drift == 0);
     const std::vector<Tensor> sample = {noisy_tone({DType::f32, {1, 200}}, 1)};
     expect_near_evaluator(spelt, sample, evaluate(found, sample), 1e-5F);
+  }
+}
+
+TEST(Spectrogram, MagnitudesThatFeedALayerStayLayersForTheQuantizer) {
+  std::vector<float> cosines;
+  std::vector<float> sines;
+  for (int64_t i = 0; i < int64_t{17} * 32; ++i) {
+    const int64_t turns = i / 32 * (i % 32);
+    cosines.push_back(static_cast<float>(std::cos(std::numbers::pi * static_cast<double>(turns) / 16)));
+    sines.push_back(static_cast<float>(-std::sin(std::numbers::pi * static_cast<double>(turns) / 16)));
+  }
+  cosines.insert(cosines.end(), sines.begin(), sines.end());
+  for (const bool has_logarithm : {false, true}) {
+    Builder b;
+    const Value frames = ops::frames_of(b, b.input("x", {DType::f32, {1, 200}}), 32, 24);
+    const Value parts = ops::dense(b, frames, b.constant(Tensor::from_floats({34, 32}, cosines)), {});
+    const Value real = ops::slice(b, parts, 2, 0, 17);
+    const Value imaginary = ops::slice(b, parts, 2, 17, 34);
+    const Value real_squared = ops::mul(b, real, real);
+    Value x = ops::unary(b, ops::Unary::Kind::sqrt, ops::add(b, real_squared, ops::mul(b, imaginary, imaginary)));
+    if (has_logarithm) x = ops::unary(b, ops::Unary::Kind::log, x);
+    b.output("y", ops::dense(b, x, b.constant(noisy_tone({DType::f32, {3, 17}}, 1)), {}));
+    const Graph found = passes::optimize(b.finish(), {.to_quantize = true});
+    EXPECT_EQ(found.nodes()[0]->op.as<Spectrogram>() != nullptr, has_logarithm);
   }
 }
 

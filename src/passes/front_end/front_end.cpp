@@ -97,14 +97,38 @@ Value with_integer_result(Rewriter& rewriter, const Node& node) {
   return ops::reshape(b, b.add(joined, spectrum.producer()->inputs), node.output().shape());
 }
 
+Graph with_neighbours_joined(Graph graph) {
+  if (!has_spectrogram(graph)) return graph;
+  for (const auto step : {join_framing, join_gains, join_magnitudes, join_filter_banks, join_logarithms})
+    graph = step(graph);
+  return graph;
+}
+
+bool feeds_only_layers(const Graph& graph, Value x) {
+  return !graph.readers(x).empty() && std::ranges::all_of(graph.readers(x), [&](const Node* reader) {
+    const bool moves = moves_elements(*reader) || is_any<ops::Pad>(reader->op);
+    return moves ? feeds_only_layers(graph, reader->output()) : is_any<ops::Conv, ops::Dense>(reader->op);
+  });
+}
+
+/// Magnitudes that go straight into a layer keep as many digits as any other activation.
+bool bears_integer_layers(const Graph& graph, const Node& node) {
+  const auto* spectrogram = node.op.as<ops::Spectrogram>();
+  return spectrogram == nullptr || (spectrogram->kind == ops::Spectrogram::Kind::magnitude && !spectrogram->logarithm &&
+                                    node.inputs.size() == 2 && feeds_only_layers(graph, node.output()));
+}
+
 }  // namespace
 
-Graph recognize_front_ends(const Graph& graph) {
-  Graph result = recognize_fourier_weights(graph);
-  if (!has_spectrogram(result)) return result;
-  for (const auto step : {join_framing, join_gains, join_magnitudes, join_filter_banks, join_logarithms})
-    result = step(result);
-  return result;
+Graph recognize_front_ends(const Graph& graph) { return with_neighbours_joined(recognize_fourier_weights(graph)); }
+
+Graph recognize_front_ends_to_quantize(const Graph& graph) {
+  Graph joined = recognize_front_ends(graph);
+  // As layers they give TFLM's bytes, which an FFT cannot.
+  const bool keeps_layers = has_spectrogram(joined) && std::ranges::all_of(joined.nodes(), [&](const Node* node) {
+                              return bears_integer_layers(joined, *node);
+                            });
+  return keeps_layers ? with_neighbours_joined(graph) : joined;
 }
 
 Graph join_front_end_conversions(const Graph& graph) {
