@@ -93,7 +93,7 @@ TEST(Helium, PacksTwoNarrowWeightsToAByte) {
     random.keep(random.pointwise(random.input({1, 4, 4, 512}), 64));
     return codegen::emit(random.builder().finish(), {.target = *codegen::find_target("cortex-m55")}).flash_bytes;
   };
-  EXPECT_NEAR(flash_with(8) - flash_with(4), 512 * 64 / 2, 1000);
+  EXPECT_NEAR(flash_with(8) - flash_with(4), 512 * 64 * 0.5, 1000);
 }
 
 // The kernels change their addressing and looping at these sizes.

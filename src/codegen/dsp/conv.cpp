@@ -123,7 +123,7 @@ std::optional<Kernel> matrices(const Product& layer, const Tile& tile) {
   const int64_t bytes = tile.header.size() + 4 * tile.blocks(layer) * tile.channels * (tile.bias_words + tile.steps);
   const bool centred = layer.input == DType::i8 || (layer.input_zero == 0 && layer.weight_zero == 0);
   if (bytes > kMostScratch || !centred) return std::nullopt;
-  const std::string constants = fmt::format("(uint32_t *)$scratch + {}", tile.tiles_per_call * tile.input_bytes() / 4);
+  std::string constants = fmt::format("(uint32_t *)$scratch + {}", tile.tiles_per_call * tile.input_bytes() / 4);
   Kernel kernel = pointwise_with(layer, tile, [constants](Module&) { return constants; });
   kernel.define = [=, multiply = kernel.define](Module& module) {
     const std::string lay_out = module.function("dsp/matrices.c",

@@ -47,7 +47,7 @@ class PixelWriter {
     header = {};
     output = {};
 
-    const auto blocks = static_cast<double>(round_up(layer_.output_channels, kPixelChannels) / kPixelChannels);
+    const double blocks = std::ceil(static_cast<double>(layer_.output_channels) / kPixelChannels);
     const Assembler::Label top = a_.label();
     Reg last;
     a_.place(top);

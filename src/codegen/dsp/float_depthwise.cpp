@@ -35,7 +35,7 @@ std::optional<Code> float_pixel_code(const Product& layer, const FloatArithmetic
   a("add", taps_end, taps);
   a("add", last_block, offset);
   a("subs", output, output, offset);
-  const auto blocks = static_cast<double>(round_up(layer.output_channels, block) / block);
+  const double blocks = std::ceil(static_cast<double>(layer.output_channels) / static_cast<double>(block));
   const Assembler::Label top = a.label();
   a.place(top);
   a.times(blocks, [&] {

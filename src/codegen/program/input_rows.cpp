@@ -13,7 +13,7 @@ Kernel row_reader(const Graph& graph) {
                 to_string(type.shape))
         .help("give the input a batch of 1 with --shape, or drop the option");
   }
-  const std::string loop = fmt::format(
+  std::string loop = fmt::format(
       "for (int32_t next = $first; next < $end; ++next) read(context, (int)next, $out0 + (next - $first) * {})",
       type.count() / type.shape[1]);
   return {.name = "read_rows",

@@ -107,7 +107,7 @@ std::optional<Kernel> matrices(const Product& layer, const Tile& tile, const Con
   const int64_t steps = tile.steps * tile.rounds;
   const int64_t bytes = 4 * header_words + layer.output_channels * (2 * steps + 4 * tile.scaling.channel_words());
   if (bytes + tile.patch_bytes() > kMostScratch || layer.input != DType::i8) return std::nullopt;
-  const std::string constants = fmt::format("(uint32_t *)$scratch + {}", tile.patch_bytes() / 4);
+  std::string constants = fmt::format("(uint32_t *)$scratch + {}", tile.patch_bytes() / 4);
   Kernel kernel = pointwise_with(layer, tile, context, [constants](Module&) { return constants; });
   kernel.define = [=, multiply = kernel.define](Module& module) {
     const std::string lay_out = module.function("scalar/matrices.c",

@@ -15,7 +15,9 @@ namespace {
 Diagnostic inseparable(std::string reason) { return error("fixed-batch", "{}", reason); }
 
 MaybeLanes shifted(MaybeLanes lanes, int64_t axes) {
-  if (lanes && (lanes->axis += axes) < 0) throw inseparable("this loop runs along that axis");
+  if (!lanes) return lanes;
+  lanes->axis += axes;
+  if (lanes->axis < 0) throw inseparable("this loop runs along that axis");
   return lanes;
 }
 

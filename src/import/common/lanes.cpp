@@ -105,7 +105,7 @@ std::optional<LaneFlow> follow_lanes(const Node& node, const std::vector<MaybeLa
   for (int64_t axis = 0; axis < node.output().rank(); ++axis) {
     const std::optional<Strand> strand = strand_into(node, axis);
     if (!strand) continue;
-    const LaneFlow flow{along(strand->inputs), along(strand->outputs)};
+    LaneFlow flow{along(strand->inputs), along(strand->outputs)};
     const auto agrees = [](const MaybeLanes& known, const MaybeLanes& needed) { return !known || known == needed; };
     if (std::ranges::equal(given, flow.inputs, agrees)) return flow;
   }

@@ -26,9 +26,9 @@ std::optional<FoundFrames> frames_in(const ElementTrace& trace, int64_t width, i
   while (size > 0 && indices[size - 1] < 0) --size;
   if (size == 0 || rows % signals != 0) return std::nullopt;
   const int64_t count = rows / signals;
-  const FoundFrames found{trace.source, samples,
-                          indices[0],   count > 1 ? indices[width] - indices[0] : size,
-                          count,        {trace.gains.begin(), trace.gains.begin() + size}};
+  FoundFrames found{trace.source, samples,
+                    indices[0],   count > 1 ? indices[width] - indices[0] : size,
+                    count,        {trace.gains.begin(), trace.gains.begin() + size}};
   if (found.start < 0 || found.hop < 1 || found.start + (count - 1) * found.hop + size > samples) return std::nullopt;
   for (int64_t i = 0; i < std::ssize(indices); ++i) {
     const int64_t row = i / width;

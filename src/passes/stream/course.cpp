@@ -84,7 +84,7 @@ CourseOrObstacle joined_in_time(const Node& node, const Timelines& timelines, in
 Value rows_of(Builder& b, Value x, int64_t axis, RowRange rows) { return ops::slice(b, x, axis, rows.first, rows.end); }
 
 CourseOrObstacle course_of(const Node& node, const Timelines& timelines) {
-  const Obstacle spans{"each of its results depends on the whole window"};
+  Obstacle spans{"each of its results depends on the whole window"};
   if (is_any<Loop>(node.op)) return Obstacle{"a recurrent layer or loop starts anew in each window"};
   if (node.outputs.size() != 1 || node.output().type().count() == 0) return spans;
   const Value input =
