@@ -34,7 +34,8 @@ int main(void) {
   return memcmp(rows_output0(small), whole_output0(large), WHOLE_OUTPUT0_BYTES) != 0;
 })");
   succeed(
-      R"(firn convert "$EXAMPLE/model.onnx" --calibrate "$EXAMPLE/images" --std 255 --io-layout nhwc -o q.tflite
+      R"(for first in 0 1 2 3; do seq -s, $first $((first + 783)); done >ramps.csv
+    firn convert "$EXAMPLE/model.onnx" --calibrate ramps.csv --std 800 --activations int8 --io-layout nhwc -o q.tflite
     firn compile q.tflite --name whole -o whole
     firn compile q.tflite --name rows --input-rows --optimize ram -o rows
     cc -std=c99 main.c rows/rows.c whole/whole.c -lm -o both
