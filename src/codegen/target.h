@@ -41,7 +41,8 @@ struct Tools {
   std::string_view library_package;
   std::vector<std::string_view> emulator;  // the program, and the arguments that make it count instructions
   std::string_view emulator_package;
-  std::string_view rig;  // the file of bench/rig that boots and counts
+  std::string_view rig;      // the file of bench/rig that boots and counts
+  std::string_view owns_r9;  // a condition for the preprocessor, under which the compiler may keep its data there
 };
 
 /// How to build firmware for the processor and run it in QEMU.

@@ -109,7 +109,7 @@ TEST_P(ScalarCore, FloatsOfEveryKind) {
 
 TEST_P(ScalarCore, CommonLayersAreTunedUnderStrictSettings) {
   const bool has_r9 = std::string_view(GetParam()).starts_with("cortex");
-  for (const Arithmetic& arithmetic : {Arithmetic{}, Arithmetic{"int4", DType::i8, DType::i8, 4}}) {
+  for (const Arithmetic& arithmetic : {Arithmetic{.typical = true}, Arithmetic{.weight_bits = 4, .typical = true}}) {
     RandomLayers random(seed_for(GetParam()), arithmetic);
     const Shape image = {1, 9, 8, 16};
     const ops::Window window = ops::Window{{3}, {3}}.padded_same(image);

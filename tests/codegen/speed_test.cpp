@@ -49,6 +49,27 @@ TEST(Speed, TheCortexM4sKernelsKnowTheirCycles) {
   }
 }
 
+TEST(Speed, TheSparseKernelsKnowTheirCycles) {
+  for (const uint32_t seed : {1, 3}) {
+    RandomLayers random(seed, {.pruned = true, .typical = true});
+    random.keep(random.pointwise(random.input({1, 6, 6, 128}), 16));
+    const Graph graph = random.builder().finish();
+    for (const std::string_view name : {"sparse, in runs of 1", "sparse, in runs of 4"}) {
+      const codegen::Options options{.target = *codegen::find_target("cortex-m4"),
+                                     .with_plain_c = false,
+                                     .choose = [name](const std::vector<codegen::Kernel>& offers) {
+                                       return std::ranges::find(offers, name, &codegen::Kernel::name) - offers.begin();
+                                     }};
+      const bench::Measurement measured =
+          expect_evaluators_results(graph, {random.sample(graph)}, options, {.estimate_cycles = true});
+      const auto cycles = static_cast<double>(measured.invoke.cycles.value_or(0));
+      EXPECT_NEAR(static_cast<double>(codegen::emit(graph, options).layers.at(0).estimated_cycles), cycles,
+                  0.15 * cycles)
+          << name;
+    }
+  }
+}
+
 // speeds.txt has a line for each target and arithmetic, with each layer's instructions. After a gain, put in the line
 // that this test prints.
 TEST(Speed, NoKernelHasBecomeSlower) {

@@ -28,8 +28,8 @@ std::string write_variant_choice(const Options& options, const std::set<std::str
       "#elif !({})\n#error \"{}.c was generated for {}: build it with {}, or run firn compile with "
       "another --target\"\n",
       join(processor, " && "), name, options.target.name, flags);
-  if (!options.reserve_r9) {
-    text += falls_back("defined(__arm__) && (defined(__PIC__) || defined(__ARM_RWPI))",
+  if (const std::string_view owns_r9 = options.target.board.tools.owns_r9; !options.reserve_r9 && !owns_r9.empty()) {
+    text += falls_back(std::string(owns_r9),
                        "position-independent code may keep its data in r9; run firn compile with --reserve-r9");
   }
   for (const std::string& condition : needs) {

@@ -38,8 +38,8 @@ Kernel sparse_kernel(const Product& layer, const std::string& weights, int64_t l
   const int64_t tile = std::min<int64_t>(layer.pixels(), roomy ? 6 : 2);
   const int64_t runs = (std::ssize(weights) - 2 * layer.output_channels) / (1 + length);
   const auto tile_cycles = [&](int64_t pixels) {
-    return runs * (4 + length * (2 + pixels * (roomy ? 2 : 4))) +
-           layer.output_channels * (30 + pixels * (features.long_multiply ? 24 : 60));
+    return runs * (4 + length * (2 + pixels * (roomy ? 3 : 8))) +
+           layer.output_channels * (30 + pixels * (features.long_multiply ? 46 : 110));
   };
   const int64_t cycles = layer.pixels() / tile * tile_cycles(tile) + layer.pixels() % tile * tile_cycles(1);
   const auto function = [=](Module& module) {
