@@ -62,10 +62,10 @@ Graph optimize(const Graph& graph, const Options& options) {
   return pipeline.graph();
 }
 
-Graph shrink_loops(const Graph& graph) {
+Graph shrink_loops(const Graph& graph, int64_t most_steps) {
   const auto is_loop = [](const Node* node) { return node->op.as<Loop>() != nullptr; };
   if (std::ranges::none_of(graph.nodes(), is_loop)) return graph;
-  return block_loops(trim_loops(carry_last_steps(graph)));
+  return block_loops(trim_loops(carry_last_steps(graph)), most_steps);
 }
 
 Graph optimize_integer(const Graph& graph, const IntegerOptions& options) {

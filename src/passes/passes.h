@@ -36,9 +36,9 @@ Graph optimize_integer(const Graph& graph, const IntegerOptions& options = {});
 /// Makes every int64 tensor int32, except the biases of 16-bit layers. Throws if a constant does not fit.
 Graph narrow_int64(const Graph& graph);
 
-/// Has loops keep only the steps that are read, and make their input products a few steps at a time. For C, where a
-/// loop within a loop costs nothing.
-Graph shrink_loops(const Graph& graph);
+/// Has loops keep only the steps that are read, and make their input products at most so many steps at a time. More
+/// than one takes a loop within the loop.
+Graph shrink_loops(const Graph& graph, int64_t most_steps);
 
 /// Replaces each Loop with a copy of its body for every step. The copies share their weights.
 Graph unroll_loops(const Graph& graph);

@@ -35,7 +35,7 @@ Graph fuse_cropping(const Graph& graph);
 Graph carry_last_steps(const Graph& graph);
 Graph trim_loops(const Graph& graph);
 Graph hoist_from_loops(const Graph& graph);
-Graph block_loops(const Graph& graph);
+Graph block_loops(const Graph& graph, int64_t most_steps);
 
 // integer/
 Graph absorb_dequantization(const Graph& graph);

@@ -200,6 +200,18 @@ TEST(TflmLoops, TakeNoMoreFlashForMoreStepsAndHoldASequenceOnce) {
   EXPECT_LT(planned_memory(model_for(1000), KernelSet::reference).bytes, 2 * 32000 + 512);  // one in and one out
 }
 
+TEST(TflmLoops, HoldNeitherInputProductsNorStepsThatNothingReads) {
+  constexpr int64_t kSteps = 100;
+  Builder b;
+  const auto weights = [&](int64_t depth) { return b.constant(random_tensor({DType::f32, {32, depth}}, 1)); };
+  const Value x = b.input("x", {DType::f32, {kSteps, 1, 4}});
+  const Value sequence =
+      ops::simple_rnn(b, {.input = x, .input_weights = weights(4), .recurrent_weights = weights(32)}).sequence;
+  const int64_t sequence_bytes = sequence.type().bytes();
+  b.output("y", ops::slice(b, sequence, 0, kSteps - 1, kSteps));
+  EXPECT_LT(planned_memory(planned(b.finish()), KernelSet::reference).bytes, sequence_bytes / 2);
+}
+
 TEST(TflmWeights, HybridOnesStayInt8AndAreWidenedInParts) {
   constexpr int64_t kWeights = int64_t{256} * 256;
   Builder b;

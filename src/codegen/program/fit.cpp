@@ -14,7 +14,8 @@ Graph fit_to_kernels(const Graph& graph, const Context& context) {
   Context cheapest = context;
   cheapest.choose = nullptr;
   const auto has_kernel = [&](const Node& node) { return select_kernel(node, cheapest).has_value(); };
-  return fuse_rows(passes::shrink_loops(expand_composites(graph, has_kernel)), cheapest);
+  constexpr int64_t kMostSteps = 6;  // which fill the tiles of any target
+  return fuse_rows(passes::shrink_loops(expand_composites(graph, has_kernel), kMostSteps), cheapest);
 }
 
 bool rounds_floats(const Graph& graph) {

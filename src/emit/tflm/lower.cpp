@@ -9,6 +9,7 @@
 #include "formats/tflite/tflm_kernels.h"
 #include "ir/rewrite.h"
 #include "ops/softmax.h"
+#include "passes/passes.h"
 
 namespace firn::tflm {
 namespace {
@@ -49,7 +50,7 @@ tflite::Model lower(const Graph& graph, Diagnostics& diagnostics) {
   const size_t reported = diagnostics.all().size();
   // First, since an expansion may hold a loop.
   const Graph expanded = expand_composites(graph, [](const Node& node) { return builtin_for(node).has_value(); });
-  const Graph legal = legalize(unroll_unfit_loops(expanded), diagnostics);
+  const Graph legal = legalize(unroll_unfit_loops(passes::shrink_loops(expanded, 1)), diagnostics);
   warn_of_long_softmax(legal, diagnostics);
   tflite::Model model = written(legal, diagnostics);
   for (Diagnostic& problem : tflite::tflm_problems(model)) diagnostics.add(problem.help(std::string(kUseTheC)));

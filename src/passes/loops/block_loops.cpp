@@ -24,10 +24,9 @@ const Node* widening_layer(const Graph& graph, Value scanned) {
   return whole_rows && product.type().bytes() > layer->inputs[0].type().bytes() ? layer : nullptr;
 }
 
-int64_t steps_per_block(int64_t steps, int64_t step_bytes) {
-  constexpr int64_t kMostSteps = 6;
+int64_t steps_per_block(int64_t steps, int64_t step_bytes, int64_t most_steps) {
   constexpr int64_t kBlockBytes = 1024;
-  int64_t block = std::clamp<int64_t>(kBlockBytes / step_bytes, 2, kMostSteps);
+  int64_t block = std::min(std::max<int64_t>(kBlockBytes / step_bytes, 2), most_steps);
   while (steps % block != 0) --block;
   return block;
 }
@@ -37,7 +36,7 @@ Shape with_leading(Shape shape, int64_t size) {
   return shape;
 }
 
-Replacement block_loop(Rewriter& rewriter, const Node& node) {
+Replacement block_loop(Rewriter& rewriter, const Node& node, int64_t most_steps) {
   const Loop* loop = node.op.as<Loop>();
   if (loop == nullptr) return std::nullopt;
   const auto is_scanned = [&](size_t i) { return i >= loop->carried && i < loop->carried + loop->scanned; };
@@ -49,7 +48,7 @@ Replacement block_loop(Rewriter& rewriter, const Node& node) {
   }
   if (step_bytes == 0) return std::nullopt;
   Loop inner = *loop;
-  inner.steps = steps_per_block(loop->steps, step_bytes);
+  inner.steps = steps_per_block(loop->steps, step_bytes, most_steps);
   const int64_t blocks = loop->steps / inner.steps;
   if (blocks == 1) return std::nullopt;
 
@@ -82,6 +81,8 @@ Replacement block_loop(Rewriter& rewriter, const Node& node) {
 
 }  // namespace
 
-Graph block_loops(const Graph& graph) { return rewrite(graph, block_loop); }
+Graph block_loops(const Graph& graph, int64_t most_steps) {
+  return rewrite(graph, [=](Rewriter& rewriter, const Node& node) { return block_loop(rewriter, node, most_steps); });
+}
 
 }  // namespace firn::passes
