@@ -43,9 +43,8 @@ FIRN_INLINE int32_t firn_saturate16(int32_t x) { return (int16_t)x == x ? x : (x
    `signs`, ties of negative results go upward. */
 FIRN_INLINE int32_t firn_scale(int32_t x, int32_t mantissa, int32_t addend, int32_t shift, int signs) {
   if (signs) addend += x >> 31;
-#if defined(FIRN_USE_DSP)
-  __asm("smmlar %0, %1, %2, %3" : "=r"(x) : "r"(2 * x), "r"(mantissa), "r"(addend));
-  return x >> shift;
+#if defined(FIRN_ADD_HIGH_WORD)
+  return FIRN_ADD_HIGH_WORD(addend, 2 * x, mantissa) >> shift;
 #else
   return (firn_high_product(x, mantissa) + addend) >> shift;
 #endif

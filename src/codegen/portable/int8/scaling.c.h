@@ -12,10 +12,10 @@ typedef struct {
 
 /* As firn_rescale, for a mantissa of at least 2^30. */
 FIRN_INLINE int32_t firn_rescale_normal(int32_t x, int32_t mantissa, int32_t exponent) {
-#if defined(FIRN_USE_DSP)
+#if defined(FIRN_ADD_HIGH_WORD)
   /* Twice the mantissa wraps to 2^32 too little; adding x to the high word makes up for that. */
   if (exponent > 0) x = (int32_t)((uint32_t)x << exponent);
-  __asm("smmlar %0, %1, %2, %1" : "=r"(x) : "r"(x), "r"(2 * (uint32_t)mantissa));
+  x = FIRN_ADD_HIGH_WORD(x, x, (int32_t)(2 * (uint32_t)mantissa));
   return exponent < 0 ? firn_rounding_shift(x, -exponent) : x;
 #else
   return firn_rescale(x, mantissa, exponent);
@@ -23,11 +23,8 @@ FIRN_INLINE int32_t firn_rescale_normal(int32_t x, int32_t mantissa, int32_t exp
 }
 
 FIRN_INLINE int8_t firn_to_int8(int32_t x, int32_t low, int32_t high) {
-#if defined(FIRN_USE_DSP)
-  if (low == -128 && high == 127) {
-    __asm("ssat %0, #8, %1" : "=r"(x) : "r"(x));
-    return (int8_t)x;
-  }
+#if defined(FIRN_SATURATE8)
+  if (low == -128 && high == 127) return (int8_t)FIRN_SATURATE8(x);
 #endif
   return (int8_t)firn_clamp(x, low, high);
 }
