@@ -44,13 +44,16 @@ Kernel pointwise_with(const Product& layer, const Tile& tile, const std::functio
 struct WindowRuns {
   int64_t runs = 1;  // in a row
   DepthOrder order;
+  bool unrolled = false;  // the loop over the rows
 
-  static WindowRuns of(const Product& layer) {
+  static WindowRuns of(const Product& layer, const Context& context) {
     const auto& [y, x] = layer.window;
     WindowRuns window{.runs = x.dilation == 1 && layer.groups == 1 ? 1 : x.size};
     const int64_t word = 4 / size_of(layer.input);
     const int64_t length = x.size / window.runs * layer.group_inputs();
     const int64_t tail = length % word;
+    // A loop is dear beside short runs, and more so if it has to place their tails.
+    window.unrolled = length <= (tail > 0 ? 8 : 4) * word && y.size <= 12 && !context.save_flash;
     DepthOrder& order = window.order;
     for (int64_t run = 0; run < window.runs; ++run) {
       const auto add = [&](int64_t row, int64_t first, int64_t end) {
@@ -78,28 +81,28 @@ int64_t gathering_cycles(const Product& layer, const WindowRuns& window, const T
   const int64_t words = std::ssize(window.order) * size_of(layer.input) / 4;
   const int64_t inside = layer.images * windows_inside(y, layer.input_height, layer.output_height) *
                          windows_inside(x, layer.input_width, layer.output_width);
-  const int64_t each = 22 + words * word_cycles(tile) + 3 * window.runs * y.size;
   const bool by_taps = layer.group_inputs() * size_of(layer.input) % 4 == 0;
-  const int64_t at_edge = by_taps ? 14 * layer.taps() : 6 * words + 24 * round_up(words, y.size) / y.size;
+  const bool places_tails = !window.unrolled && layer.depth() / y.size / window.runs * size_of(layer.input) % 4 != 0;
+  const int64_t each = 22 + words * word_cycles(tile) + (places_tails ? 24 : 3) * window.runs * y.size;
+  const int64_t at_edge =
+      by_taps ? 14 * layer.taps() : (window.unrolled ? 6 : 14) * words + 24 * round_up(words, y.size) / y.size;
   return layer.groups * (layer.pixels() * each + (layer.pixels() - inside) * at_edge +
                          layer.images * layer.output_height * (20 + 12 * y.size));
 }
 
 std::optional<Kernel> windowed(const Product& layer, const Context& context) {
-  const WindowRuns window = WindowRuns::of(layer);
+  const WindowRuns window = WindowRuns::of(layer, context);
   const std::optional<Tile> tile = Tile::of(layer, {.depth = std::ssize(window.order)}, context);
   if (!tile) return std::nullopt;
-  const int64_t run_bytes = layer.depth() / layer.window.y.size / window.runs * size_of(layer.input);
-  const bool thin = run_bytes <= 16 && layer.window.y.size <= 12 && !context.save_flash;
   const auto define = [=, tile = *tile](Module& module) {
     const Bytes constants = tile.pack(layer, window.order);
-    Bindings macros = conv_macros(layer, thin ? layer.window.y.size : 1);
+    Bindings macros = conv_macros(layer, window.unrolled ? layer.window.y.size : 1);
     for (const auto& macro : patch_macros(tile)) macros.push_back(macro);
     macros.insert(macros.end(), {{"FIRN_TILES", tile.tiles_per_call},
                                  {"FIRN_TILE_WORDS", tile.input_bytes() / 4},
                                  {"FIRN_RUNS", window.runs},
                                  {"FIRN_GROUP_WORDS", layer.groups > 1 ? constants.size() / 4 / layer.groups : 0}});
-    const int64_t code_bytes = (260 + (thin ? 3 * layer.depth() : 120)) * (layer.is_padded() ? 2 : 1);
+    const int64_t code_bytes = (260 + (window.unrolled ? 3 * layer.depth() : 120)) * (layer.is_padded() ? 2 : 1);
     return fmt::format("{}({}, {}, $in0, $ring, $out0, $first, $end, $scratch)",
                        module.function("dsp/conv.c", macros, code_bytes), module.function(tile.code),
                        module.words(constants.data()));

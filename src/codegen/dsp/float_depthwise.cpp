@@ -69,7 +69,7 @@ std::vector<Kernel> float_depthwise(const Product& layer, const Context& context
   }
   const FloatArithmetic arithmetic(layer, context);
   const int64_t channels = layer.output_channels;
-  const int64_t block = std::min<int64_t>(channels, channels % 8 == 0 || channels > 32 ? 8 : 4);
+  const int64_t block = std::min<int64_t>(channels, channels < 8 || channels % 8 == 0 || channels > 32 ? 8 : 4);
   const std::optional<Code> code = float_pixel_code(layer, arithmetic, block, context);
   if (!code) return {};
   const auto define = [arithmetic, block, code = *code](Module& module, const Product& layer, Bindings& macros) {

@@ -9,7 +9,7 @@ std::optional<Kernel> select_max_pool(const Node& node, const Context& context) 
   const auto* pool = node.op.as<ops::Pool>();
   const Type& result = node.output().type();
   if (pool == nullptr || pool->kind != ops::Pool::Kind::max || result.dtype != DType::i8 || !result.is_quantized() ||
-      result.shape.back() % 4 != 0 || ops::stored_bounds(pool->activation, result).second != INT8_MAX) {
+      result.shape.back() < 4 || ops::stored_bounds(pool->activation, result).second != INT8_MAX) {
     return std::nullopt;
   }
   const Bindings macros = {

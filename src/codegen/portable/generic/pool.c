@@ -12,8 +12,9 @@
 /* The window's size if it is small and never meets the padding, else 0. */
 #define FIRN_HEIGHT 0
 #define FIRN_WIDTH 0
-#define FIRN_BLOCK 1 /* sums at a time */
-#define FIRN_LANES 1 /* channels in one sum */
+#define FIRN_BLOCK 1   /* sums at a time */
+#define FIRN_LANES 1   /* channels in one sum */
+#define FIRN_OVERLAP 0 /* the channels that the last block has in common with the one before */
 #define FIRN_TAKE(sum, cell) (FIRN_COMBINE(sum, *(cell)))
 #define FIRN_STORE(output, sum) (*(output) = (FIRN_OUT)(FIRN_FINISH(sum)))
 
@@ -60,6 +61,10 @@ FIRN_KERNEL void FIRN_SELF(const firn_window* window, const FIRN_IN* input, uint
         for (int32_t i = 0; i < FIRN_BLOCK; ++i) FIRN_STORE(output + i * FIRN_LANES, sums[i]);
         output += FIRN_BLOCK * FIRN_LANES;
         column += FIRN_BLOCK * FIRN_LANES;
+        if (FIRN_OVERLAP > 0 && last - output == FIRN_BLOCK * FIRN_LANES - FIRN_OVERLAP) {
+          output -= FIRN_OVERLAP;
+          column -= FIRN_OVERLAP;
+        }
       } while (output != last);
     }
   }

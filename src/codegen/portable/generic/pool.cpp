@@ -48,9 +48,18 @@ Kernel pool_kernel(const Node& node, const Context& context, const PoolLanes& la
   const ops::Geometry geometry = ops::Geometry::of(node.inputs[0].shape(), node.output().shape(), op.window).turned();
   const bool averages = op.kind == ops::Pool::Kind::average;
   const bool fixed = !geometry.is_padded() && geometry.taps() <= kMostUnrolledCells && !context.save_flash;
-  const int64_t results = geometry.input_channels / lanes.count;
-  int64_t block = context.save_flash ? 1 : context.features().registers > 8 && !fixed ? 4 : 2;
-  while (results % block != 0) --block;
+  const int64_t channels = geometry.input_channels;
+  const int64_t loop_cycles = fixed ? 8 : 16 + 8 * geometry.window.y.size + 5 * geometry.taps();
+  const int64_t result_cycles = lanes.cell_cycles * geometry.taps() + (averages ? 14 : 2);
+  const auto pixel_cycles = [&](int64_t block) {
+    const int64_t width = block * lanes.count;
+    return round_up(channels, width) / width * (block * result_cycles + loop_cycles + (channels % width != 0 ? 3 : 0));
+  };
+  const int64_t most = context.save_flash ? 1 : context.features().registers > 8 && !fixed ? 4 : 2;
+  int64_t block = 1;
+  for (int64_t other = 2; other <= std::min(most, channels / lanes.count); ++other) {
+    if (pixel_cycles(other) < pixel_cycles(block)) block = other;
+  }
 
   const Accumulation pool = pooling_of(node, "cells");
   const auto define = [=, &node](Module& module) {
@@ -58,20 +67,19 @@ Kernel pool_kernel(const Node& node, const Context& context, const PoolLanes& la
     macros.insert(macros.end(), {{"FIRN_BLOCK", block},
                                  {"FIRN_HEIGHT", fixed ? geometry.window.y.size : 0},
                                  {"FIRN_WIDTH", fixed ? geometry.window.x.size : 0},
-                                 {"FIRN_LANES", lanes.count}});
+                                 {"FIRN_LANES", lanes.count},
+                                 {"FIRN_OVERLAP", round_up(channels, block * lanes.count) - channels}});
     macros.insert(macros.end(), lanes.macros.begin(), lanes.macros.end());
     if (!lanes.header.empty()) module.include(lanes.header);
     const std::string function = module.function("portable/generic/pool.c", macros, 280 + 30 * block);
     return fmt::format("{}(&{}, $in0, $ring, $out0, $first, $end)", function, define_window(module, geometry, 0));
   };
-  const int64_t loop_cycles = fixed ? 8 : 16 + 8 * geometry.window.y.size + 5 * geometry.taps();
-  const int64_t result_cycles = lanes.cell_cycles * geometry.taps() + (averages ? 14 : 2) + loop_cycles / block;
   return {.name = averages ? "average pool" : "max pool",
           .define = define,
           .access = rows_of(geometry),
           .write_lead = 1,
           .stack_bytes = 208,
-          .cycles = geometry.pixels() * (30 + results * result_cycles)};
+          .cycles = geometry.pixels() * (30 + pixel_cycles(block))};
 }
 
 std::optional<Kernel> select_pool(const Node& node, const Context& context) {

@@ -13,7 +13,7 @@ struct PoolLanes {
   int64_t cell_cycles = 5;  // to take in one cell
 };
 
-/// For a Pool whose channels are a multiple of the lanes.
+/// For a Pool with at least as many channels as lanes.
 Kernel pool_kernel(const Node& node, const Context& context, const PoolLanes& lanes);
 
 /// Whether the node averages all pixels of one image, that is, all that comes before the last axis.

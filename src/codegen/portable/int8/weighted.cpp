@@ -31,11 +31,12 @@ std::string plain_constants(Module& module, const Product& layer, int64_t block)
 
 Kernel plain_pointwise(Product layer, const Features& features) {
   const int64_t block = channel_block(layer, 4);
+  constexpr int64_t kPixelCycles = 36;  // which count where the channels are few
   Kernel kernel{.name = "pointwise",
                 .access = Items{layer.pixels()},
                 .write_lead = 2,
                 .stack_bytes = 176,
-                .cycles = plain_cycles(layer, features),
+                .cycles = plain_cycles(layer, features) + kPixelCycles * layer.pixels(),
                 .tile = 2};
   kernel.define = [layer = std::move(layer), block](Module& module) {
     const std::string constants = plain_constants(module, layer, block);
