@@ -78,6 +78,9 @@ struct Context {
   bool save_flash = false;    // a flash budget is tight: prefer short and shared code
   bool reserve_r9 = false;    // the firmware keeps its own value in that register
   bool rounds_floats = true;  // floats may become integers, whose bytes need the library's own exp and tanh
+  /// Other dense layers have this one's weights with scales of their own, as the steps of an unrolled recurrent layer
+  /// do. Its kernel then keeps the weights in an array apart, which stands only once.
+  bool shares_weights = false;
   /// For tests: the index of the offer to take, in place of the cheapest.
   std::function<size_t(const std::vector<Kernel>& offers)> choose;
 

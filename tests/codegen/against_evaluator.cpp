@@ -58,8 +58,9 @@ bench::Measurement expect_evaluators_results(const Graph& graph, const std::vect
       EXPECT_LE(measured.stack_bytes, program.stack_bytes);
     }
   }
+  Interpreter interpreter(graph);
   for (size_t sample = 0; sample < samples.size(); ++sample) {
-    const std::vector<Tensor> expected = evaluate(graph, samples[sample]);
+    const std::vector<Tensor> expected = interpreter.run(samples[sample]);
     for (size_t k = 0; k < expected.size(); ++k) {
       EXPECT_TRUE(same_result(measured.outputs[sample][k], expected[k]))
           << describe_result(graph.outputs()[k].value, program);

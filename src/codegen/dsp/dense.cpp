@@ -85,11 +85,17 @@ std::vector<Kernel> dense_layers(const Product& layer, const Context& context) {
   if (layer.depth() >= kLargeInput) {
     if (std::optional<Kernel> kernel = dense_in_pieces(layer, context)) return {*kernel};
   }
-  const std::optional<Tile> tile = Tile::of(layer, {TileShape::Source::vector, layer.depth()}, context);
+  const std::optional<Tile> tile = Tile::of(
+      layer, {.source = TileShape::Source::vector, .depth = layer.depth(), .weights_apart = context.shares_weights},
+      context);
   if (!tile) return {};
   const auto define = [layer, tile = *tile](Module& module) {
-    return fmt::format("{}({}, $in0, $out0)", module.function(tile.code),
-                       module.words(tile.pack(layer, plain_order(layer)).data()));
+    const std::string call = fmt::format("{}({}, $in0, $out0", module.function(tile.code),
+                                         module.words(tile.pack(layer, plain_order(layer)).data()));
+    if (!tile.weights_apart) return call + ")";
+    Bytes weights;
+    tile.pack_weights(weights, layer, tile.first_channels(layer, 0), plain_order(layer));
+    return fmt::format("{}, {})", call, module.words(weights.data()));
   };
   return {{.name = "dsp dense",
            .define = define,

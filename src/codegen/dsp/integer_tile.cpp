@@ -63,6 +63,11 @@ class TileWriter {
     input_ = a_.argument("const void *input");
     output_ = a_.argument("void *output");
     if (tile_.source != Tile::Source::vector) count_ = a_.argument("int32_t pixels");
+    if (tile_.weights_apart) {
+      const Reg weights = a_.argument("const uint32_t *weights");
+      a_("subs", weights, 4);
+      other_array_ = a_.saved(weights);
+    }
     a_("subs", input_, 4);
     if (tile_.epilogue.wants_offset_register()) offset_ = saved_from_header(kOffset);
     if (tile_.uniform) {
@@ -136,6 +141,7 @@ class TileWriter {
     a_.place(top);
     a_.times(blocks, [&] {
       std::vector<std::vector<Sum>> sums = write_sums();
+      switch_arrays();
       output = a_.take("output");
       last = write_outputs(std::move(sums), output);
       a_("str", output, *next_block_);
@@ -148,13 +154,23 @@ class TileWriter {
     a_.branch("blt", top, 1);
   }
 
+  /// One register takes turns between the weights and the other constants, if those are apart.
+  void switch_arrays() {
+    if (!other_array_) return;
+    const Reg other = a_.take("");
+    a_("ldr", other, *other_array_);
+    a_("str", weights_.pointer(), *other_array_);
+    a_("mov", weights_.pointer(), other);
+  }
+
   std::vector<std::vector<Sum>> write_sums() {
     Cursor inputs(a_, a_.take("inputs"));
     Multiplication product(a_, tile_.arithmetic, tile_);
     a_("ldr", inputs.pointer(), *inputs_);
-    product.start(weights_, loop_.head > 0, loop_.head == 0);
+    product.start(weights_, loop_.head > 0, loop_.head == 0 || tile_.weights_apart);
+    switch_arrays();
     for (int64_t step = 1; step <= loop_.head; ++step) {
-      product.step(weights_, inputs, step == loop_.head && (loop_.rounds > 0 || tile_.uniform));
+      product.step(weights_, inputs, step == loop_.head && (loop_.rounds > 0 || tile_.uniform || tile_.weights_apart));
     }
     if (loop_.rounds == 0) return product.finish();
     // No register can hold the end, so it joins a round's first loads, and the flags keep the answer.
@@ -237,7 +253,7 @@ class TileWriter {
   Reg input_, output_, count_;
   // The stack frame.
   std::optional<AsmOperand> constants_, inputs_, tile_output_, left_, next_block_, last_block_, last_round_;
-  std::optional<AsmOperand> offset_, mantissa_, shift_;
+  std::optional<AsmOperand> offset_, mantissa_, shift_, other_array_;
   std::vector<AsmOperand> distances_;
 };
 
@@ -256,15 +272,22 @@ Bytes pack_header(const IntegerTile& tile, const Product& layer, int64_t rest_lo
   return bytes;
 }
 
+void pack_integer_weights(const IntegerTile& tile, Bytes& bytes, const Product& layer,
+                          const std::vector<int64_t>& firsts, const DepthOrder& order) {
+  for (const int64_t first : firsts) {
+    for (int64_t i = 0; i < tile.steps * tile.channels; ++i) {
+      tile.arithmetic.pack_weights(bytes, layer, first + i % tile.channels, order, i / tile.channels);
+    }
+  }
+}
+
 void pack_integer_blocks(const IntegerTile& tile, Bytes& bytes, const Product& layer,
                          const std::vector<int64_t>& firsts, const DepthOrder& order) {
   for (const int64_t first : firsts) {
     for (int64_t channel = first; channel < first + tile.channels; ++channel) {
       tile.arithmetic.pack_bias(bytes, layer, channel, order, tile.epilogue.bias(layer, channel));
     }
-    for (int64_t i = 0; i < tile.steps * tile.channels; ++i) {
-      tile.arithmetic.pack_weights(bytes, layer, first + i % tile.channels, order, i / tile.channels);
-    }
+    if (!tile.weights_apart) pack_integer_weights(tile, bytes, layer, {first}, order);
     if (!tile.uniform) tile.epilogue.pack(bytes, layer, first, tile.channels);
   }
 }
@@ -306,6 +329,7 @@ std::optional<Tile> integer_tile(const Product& layer, const Arithmetic& arithme
   if (rest.pixels > 0) result.rest = TileWriter(rest, layer, context).write();
   result.header = pack_header(tile, layer, rest.loop_mark);
   result.pack_blocks = std::bind_front(pack_integer_blocks, tile);
+  if (tile.weights_apart) result.pack_weights = std::bind_front(pack_integer_weights, tile);
   return result;
 }
 

@@ -26,6 +26,7 @@ struct TileShape {
   int64_t apart = 0;
   int64_t pixels = 1;
   int64_t channels = 1;
+  bool weights_apart = false;  // from the other constants; only for a vector of integers
 };
 
 struct Arithmetic {

@@ -52,15 +52,19 @@ int64_t Tile::cycles(const Product& layer) const {
          (rest ? layer.images * layer.output_height * std::llround(rest->cycles) : 0);
 }
 
+std::vector<int64_t> Tile::first_channels(const Product& layer, int64_t group) const {
+  std::vector<int64_t> firsts;
+  for (int64_t first = 0; first < layer.group_channels(); first += channels) {
+    firsts.push_back(group * layer.group_channels() + std::min(first, layer.group_channels() - channels));
+  }
+  return firsts;
+}
+
 Bytes Tile::pack(const Product& layer, const DepthOrder& order) const {
   Bytes bytes;
   for (int64_t group = 0; group < layer.groups; ++group) {
     for (const char byte : header.data()) bytes.byte(byte);
-    std::vector<int64_t> firsts;
-    for (int64_t first = 0; first < layer.group_channels(); first += channels) {
-      firsts.push_back(group * layer.group_channels() + std::min(first, layer.group_channels() - channels));
-    }
-    pack_blocks(bytes, layer, firsts, order);
+    pack_blocks(bytes, layer, first_channels(layer, group), order);
   }
   return bytes;
 }

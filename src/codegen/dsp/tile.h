@@ -2,7 +2,7 @@
 //
 // It is called as tile(constants, patches, output, pixels), or for one vector as tile(constants, input, output). The
 // constants are a header, and then those of each block. Where the block does not divide the channels, the last two
-// overlap.
+// overlap. Weights that are kept apart are a vector's fourth argument.
 #pragma once
 
 #include "codegen/dsp/epilogue.h"
@@ -19,7 +19,9 @@ struct Tile : TileShape {
   std::optional<Code> rest;  // for the pixels that a row of strips leaves over, which `code` does not take
   Bytes header;
   /// The blocks of one group, given their first channels.
-  std::function<void(Bytes&, const Product&, const std::vector<int64_t>& firsts, const DepthOrder&)> pack_blocks;
+  using Packer = std::function<void(Bytes&, const Product&, const std::vector<int64_t>& firsts, const DepthOrder&)>;
+  Packer pack_blocks;
+  Packer pack_weights;  // if they are apart
 
   /// The fastest, if there is any. It chooses the shape's pixels and channels.
   static std::optional<Tile> of(const Product& layer, TileShape shape, const Context& context);
@@ -39,6 +41,7 @@ struct Tile : TileShape {
   /// For the whole layer, if the calls are full.
   [[nodiscard]] int64_t cycles(const Product& layer) const;
   [[nodiscard]] int64_t code_bytes() const { return code.bytes + (rest ? rest->bytes : 0); }
+  [[nodiscard]] std::vector<int64_t> first_channels(const Product& layer, int64_t group) const;
   /// The constants of each group, one after the other.
   [[nodiscard]] Bytes pack(const Product& layer, const DepthOrder& order) const;
 };

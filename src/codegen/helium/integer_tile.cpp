@@ -13,7 +13,7 @@ class IntegerTile {
   IntegerTile(const Layer& layer, TileShape shape, const Context& context)
       : tiles_("dot", layer, shape, context),
         a_(tiles_.a),
-        stream_(*tiles_.stream),
+        stream_(shape.weights_apart ? *tiles_.weights_apart : *tiles_.stream),
         layer_(*layer),
         input_{size_of(layer->input)},
         steps_(plan::round_up(layer->depth(), input_.lanes()) / input_.lanes()),
@@ -274,7 +274,7 @@ class IntegerTile {
 
   Tiles tiles_;
   Mve& a_;
-  Stream& stream_;
+  Stream& stream_;  // of the weights
   const Product& layer_;
   Access input_;
   int64_t steps_;

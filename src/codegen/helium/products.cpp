@@ -17,7 +17,7 @@ bool is_worth_folding(const Product& layer) {
          Epilogue::serves(layer) && 16 * plan::round_up(layer.output_channels, 4) <= bytes;
 }
 
-TileShape tile_shape(const Product& layer) {
+TileShape tile_shape(const Product& layer, const Context& context) {
   const int64_t vectors = plan::round_up(layer.group_channels(), 4) / 4;
   // Saturating sums leave no registers for the short last steps of two pixels.
   const int64_t pixels = layer.pixels() == 1 || (layer.depth() % 8 != 0 && !Epilogue::serves(layer)) ? 1 : 2;
@@ -29,7 +29,8 @@ TileShape tile_shape(const Product& layer) {
   if (pixels == 2 || layer.form == Product::Form::matrices) return {pixels, 4};
   // Eight channels share each load of the input, unless half of them would be wasted too often.
   constexpr int64_t kManyVectors = 16;
-  return {1, vectors % 2 == 0 || vectors > kManyVectors ? 8 : 4, is_worth_folding(layer)};
+  const bool apart = context.shares_weights && layer.form == Product::Form::dense;
+  return {1, vectors % 2 == 0 || vectors > kManyVectors ? 8 : 4, is_worth_folding(layer) && !apart, apart};
 }
 
 std::optional<Kernel> tile_kernel(const Product& layer, TileShape shape, const Context& context) {
@@ -47,7 +48,7 @@ std::optional<Kernel> matrices_kernel(const Product& layer, const Context& conte
   Product part = layer;
   part.images = 1;
   part.output_channels = std::min(channels, plan::round_up(plan::round_up(channels, parts) / parts, 4));
-  const TileShape shape = tile_shape(part);
+  const TileShape shape = tile_shape(part, context);
   const std::optional<Kernel> inner = tile_kernel(part, shape, context);
   if (!inner) return std::nullopt;
 
@@ -94,7 +95,7 @@ std::vector<Kernel> product_kernels(const Product& layer, const Context& context
   }
   const std::optional<Kernel> kernel = layer.form == Product::Form::matrices
                                            ? matrices_kernel(layer, context)
-                                           : tile_kernel(layer, tile_shape(layer), context);
+                                           : tile_kernel(layer, tile_shape(layer, context), context);
   return kernel ? std::vector{*kernel} : std::vector<Kernel>{};
 }
 

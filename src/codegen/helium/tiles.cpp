@@ -37,6 +37,10 @@ Tiles::Tiles(const std::string& name, Layer shared_layer, TileShape shape, const
     a.constant(channels_left, layer->output_channels);
   } else if (is_dense) {
     a("mov", channels_left, even[0]);
+    if (shape.weights_apart) {
+      weights_apart.emplace(a, a.take_number("weights", 5));
+      a("ldr", weights_apart->pointer(), a.stack_argument("const void *weights"));
+    }
   } else {
     pixels_left_ = a.saved(even[0]);
   }
@@ -48,7 +52,10 @@ Tiles::Tiles(const std::string& name, Layer shared_layer, TileShape shape, const
 }
 
 void Tiles::take_tile_registers() {
-  channels_left = a.take_number("channels left", shape.pixels == 1 || second_output_ ? 5 : 9);
+  // Loads that widen weights need a low register.
+  channels_left = a.take_number("channels left", shape.weights_apart                   ? 11
+                                                 : shape.pixels == 1 || second_output_ ? 5
+                                                                                       : 9);
   if (shape.pixels == 1) return;
   inputs.push_back(a.take_number("second input", 11));
   if (!second_output_) outputs_.push_back(a.take_number("second output", 5));
@@ -56,13 +63,15 @@ void Tiles::take_tile_registers() {
 
 void Tiles::blocks(const std::function<void()>& block) {
   const int64_t count = plan::round_up(layer->group_channels(), shape.channels) / shape.channels;
-  stream->repeat(count, {shape.channels, 0}, [&] {
+  const auto loop = [&] {
     if (count == 1 && layer->form != Product::Form::dense) return block();
     a.loop(static_cast<double>(count), "bgt", [&] {
       block();
       a("subs", channels_left, channels_left, shape.channels);
     });
-  });
+  };
+  const Position step{shape.channels, 0};
+  stream->repeat(count, step, [&] { weights_apart ? weights_apart->repeat(count, step, loop) : loop(); });
 }
 
 void Tiles::next_tile() {
@@ -161,10 +170,17 @@ std::optional<Kernel> Tiles::kernel() {
     arguments = "($scratch, $constants, $in0, $out0, $first, $end)";
   } else {
     kernel.name = "helium dense";
-    arguments = fmt::format("({}, $constants, $in0, $out0)", layer->output_channels);
+    arguments =
+        fmt::format("({}, $constants, $in0, $out0{})", layer->output_channels, weights_apart ? ", $weights" : "");
   }
-  kernel.define = [code = *code, layer = layer, contents = stream->contents(), arguments](Module& module) {
-    const std::string call = module.function(code) + arguments;
+  const Filler weights = weights_apart ? weights_apart->contents() : Filler();
+  kernel.define = [code = *code, layer = layer, contents = stream->contents(), weights, arguments](Module& module) {
+    std::string call = module.function(code) + arguments;
+    if (weights) {
+      Bytes bytes;
+      weights({}, bytes);
+      call = with_placeholders(call, {{"weights", module.words(bytes.data())}});
+    }
     if (layer->form == Product::Form::matrices) return with_placeholders(call, {{"constants", "$scratch"}});
     Bytes bytes;
     for (int64_t group = 0; group < layer->groups; ++group) contents({group * layer->group_channels(), 0}, bytes);

@@ -11,7 +11,8 @@ namespace firn::codegen::helium {
 struct TileShape {
   int64_t pixels = 1;
   int64_t channels = 4;
-  bool folds = false;  // a dense layer takes its input in pieces
+  bool folds = false;          // a dense layer takes its input in pieces
+  bool weights_apart = false;  // from the other constants, in a dense layer that does not fold
 };
 
 class Tiles {
@@ -31,6 +32,7 @@ class Tiles {
   Regs inputs;
   Reg channels_left;  // a block may count in its upper half, which it leaves at zero
   std::optional<Stream> stream;
+  std::optional<Stream> weights_apart;
   std::optional<Epilogue> epilogue;
   std::optional<AsmOperand> scratch;  // of a fold, like the next
   AsmOperands first_and_end;

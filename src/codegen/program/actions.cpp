@@ -8,6 +8,7 @@
 #include "codegen/program/order.h"
 #include "codegen/program/step.h"
 #include "ir/loop.h"
+#include "ops/matrix.h"
 #include "ops/movement.h"
 #include "ops/relabel.h"
 #include "ops/ring.h"
@@ -40,6 +41,16 @@ bool joins_end_to_end(const Node& node) {
   if (concat == nullptr) return false;
   const Shape& shape = node.output().shape();
   return element_count({shape.begin(), shape.begin() + concat->axis}) == 1;
+}
+
+/// See Context::shares_weights.
+bool shares_weights(const Graph& graph, const Node& node) {
+  if (node.op.as<ops::Dense>() == nullptr || node.output().type().is_float()) return false;
+  return std::ranges::any_of(graph.readers(node.inputs[1]), [&](const Node* other) {
+    return other->op.as<ops::Dense>() != nullptr &&
+           (other->inputs[0].type() != node.inputs[0].type() || other->inputs[2] != node.inputs[2] ||
+            other->output().type() != node.output().type());
+  });
 }
 
 Kernel statement(std::string name, std::string text, int64_t cycles) {
@@ -75,6 +86,7 @@ class ActionMaker {
       result_.states.push_back(states.back().view);
       next_states.push_back(state.next);
       scope.replaceable.insert(state.current.id());
+      scope.successors.emplace(state.next.id(), state.current);
     }
     add_nodes(scope);
     for (const Port& output : graph.outputs()) {
@@ -120,7 +132,7 @@ class ActionMaker {
     std::vector<std::optional<Operand>> places;
     std::set<const Node*> done;
     std::set<size_t> replaceable;        // states and carried values, whose buffers get new values at the end, by id
-    std::map<size_t, Value> successors;  // in a loop's body: the carried value that a result replaces, by its id
+    std::map<size_t, Value> successors;  // the one of those that a result replaces, by its id
   };
 
   plan::Buffer& buffer_of(const Operand& operand) { return result_.problem.buffers[operand.view.buffer]; }
@@ -245,7 +257,9 @@ class ActionMaker {
 
   void add_kernel(Scope& scope, const Node& node) {
     if (node.op.as<ops::RingPush>() != nullptr) scope.places[node.output().id()] = scope.find(node.inputs[0]);
-    std::optional<Kernel> kernel = select_kernel(node, context_);
+    Context context = context_;
+    context.shares_weights = shares_weights(scope.graph, node);
+    std::optional<Kernel> kernel = select_kernel(node, context);
     if (kernel && kernel->updates_in_place) place_on_carried_values(scope, node);
     std::vector<Operand> outputs;
     for (const Value output : node.outputs) outputs.push_back(output_place(scope, node, output));

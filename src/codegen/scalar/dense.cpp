@@ -44,19 +44,27 @@ struct DenseBlock {
       bytes.byte(weights[i] + (weight_bits == 4 ? 16 * weights[i + 4] : 0));
   }
 
-  [[nodiscard]] Bytes pack(const Product& layer) const {
+  [[nodiscard]] int64_t first_channel(const Product& layer, int64_t block) const {
+    return std::min(block * channels, layer.output_channels - outputs(layer));
+  }
+
+  [[nodiscard]] Bytes pack_weights(const Product& layer) const {
     Bytes bytes;
-    pack_header(bytes, layer);
     std::vector<int64_t> weights(channels);
     for (int64_t block = 0; block < count(layer); ++block) {
-      const int64_t first = std::min(block * channels, layer.output_channels - outputs(layer));
+      const int64_t first = first_channel(layer, block);
       for (int64_t index = 0; index < plan::round_up(layer.depth(), kDenseSteps); ++index) {
         for (int64_t lane = 0; lane < channels; ++lane) weights[lane] = layer.weight(first + lane, index);
         pack_step(bytes, weights);
       }
-      for (int64_t lane = 0; lane < outputs(layer); ++lane) scaling.pack_channel(bytes, layer, first + lane);
     }
     return bytes;
+  }
+
+  void pack_scalings(Bytes& bytes, const Product& layer) const {
+    for (int64_t i = 0; i < count(layer) * outputs(layer); ++i) {
+      scaling.pack_channel(bytes, layer, first_channel(layer, i / outputs(layer)) + i % outputs(layer));
+    }
   }
 };
 
@@ -266,8 +274,10 @@ std::optional<Kernel> dense_with(const Product& layer, const DenseBlock& block, 
   // Keeping sums pays where they are much smaller than the input, which then need not be in memory at once.
   const bool folds = layer.pixels() == 1 && depth == layer.depth() && 4 * sum_bytes <= depth;
   const auto define = [=](Module& module) {
-    Bytes header;
-    block.pack_header(header, layer);
+    Bytes constants;
+    block.pack_header(constants, layer);
+    const int64_t header_words = constants.size() / 4;
+    block.pack_scalings(constants, layer);
     const std::string dot_name = module.function(*dot);
     const std::string outputs_name = module.function(*outputs);
     const std::string driver =
@@ -276,14 +286,15 @@ std::optional<Kernel> dense_with(const Product& layer, const DenseBlock& block, 
                          {"FIRN_OUTPUT", c_type(layer.output)},
                          {"FIRN_BLOCK", block.channels},
                          {"FIRN_STEP_WORDS", block.step_words()},
-                         {"FIRN_HEADER_WORDS", header.size() / 4},
+                         {"FIRN_HEADER_WORDS", header_words},
                          {"FIRN_SCALING_WORDS", block.outputs(layer) * block.scaling.channel_words()},
                          {"FIRN_PIECE", piece},
                          {"FIRN_FOLDS", folds ? 1 : 0},
                          {"FIRN_DOT", dot_name + "(sums, weights, input, count)"},
                          {"FIRN_OUTPUTS", outputs_name + "(header, scaling, sums, output)"}},
                         140);
-    const std::string start = fmt::format("{}({}", driver, module.words(block.pack(layer).data()));
+    const std::string weights = module.words(block.pack_weights(layer).data());
+    const std::string start = fmt::format("{}({}, {}", driver, module.words(constants.data()), weights);
     if (folds) {
       return fmt::format("{0}, $in0, $out0, ($first) * {1}, ($end) * {1}, (int32_t *)$scratch)", start, kDenseSteps);
     }

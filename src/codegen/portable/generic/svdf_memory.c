@@ -1,8 +1,9 @@
-/* One step of an SVDF's memory. Each filter remembers its last responses, oldest first. */
+/* One step of an SVDF's memory. Each filter remembers its last responses, oldest first. `memory` may be `old`. */
 #include "portable/generic/integer_math.c.h"
 
 #define FIRN_SELF firn_svdf_memory
 #define FIRN_T int16_t
+#define FIRN_BYTES 2 /* of that */
 #define FIRN_RANK 1
 #define FIRN_LENGTH 8
 #define FIRN_ZERO 0 /* of the memory */
@@ -18,8 +19,19 @@ FIRN_KERNEL void FIRN_SELF(const int32_t* layer, const FIRN_T* responses, const 
       for (int32_t filter = 0; filter < FIRN_RANK; ++filter) {
         const FIRN_T newest = (FIRN_T)(*responses++ + FIRN_ZERO);
         ++old;
+        int32_t left = FIRN_LENGTH - 1;
+#if defined(FIRN_ADD_PAIRS) && FIRN_BYTES == 2
         FIRN_UNROLL(4)
-        for (int32_t i = 1; i < FIRN_LENGTH; ++i) {
+        for (; left >= 2; left -= 2, old += 2, memory += 2, times += 2) {
+          int32_t pair, weights;
+          memcpy(&pair, old, 4);
+          memcpy(&weights, times, 4);
+          memcpy(memory, &pair, 4);
+          sum = FIRN_ADD_PAIRS(sum, pair, weights);
+        }
+#endif
+        FIRN_UNROLL(8)
+        for (; left > 0; --left) {
           const FIRN_T kept = *old++;
           *memory++ = kept;
           sum = firn_plus(sum, kept * *times++);

@@ -22,6 +22,7 @@ std::optional<Kernel> select_svdf_memory(const Node& node, const Context& /*cont
       unit += span;
     }
     const Bindings macros = {{"FIRN_T", c_type(memory.dtype())},
+                             {"FIRN_BYTES", size_of(memory.dtype())},
                              {"FIRN_RANK", op->rank},
                              {"FIRN_LENGTH", times.size(1)},
                              {"FIRN_ZERO", fmt::format("({})", zero)}};
@@ -29,7 +30,10 @@ std::optional<Kernel> select_svdf_memory(const Node& node, const Context& /*cont
     return fmt::format("{}({}, $in0, $in1, $in3, $out0, $out1, {}, {})", function, module.array(DType::i32, layer),
                        memory.size(0), node.output().size(1));
   };
-  return Kernel{.name = "svdf memory", .define = define, .cycles = 6 * node.macs() + 40 * node.output().type().count()};
+  return Kernel{.name = "svdf memory",
+                .define = define,
+                .updates_in_place = true,
+                .cycles = 6 * node.macs() + 40 * node.output().type().count()};
 }
 
 }  // namespace firn::codegen
