@@ -19,6 +19,7 @@ struct Setting {
 };
 
 constexpr std::string_view kGcc = "arm-none-eabi-gcc";
+constexpr std::string_view kRiscvGcc = "riscv64-unknown-elf-gcc";
 constexpr std::string_view kClang = "clang-19";
 
 constexpr Setting kSettings[] = {
@@ -27,7 +28,7 @@ constexpr Setting kSettings[] = {
     {"cortex-m0plus", kGcc, "-std=c11 -O2 -mpure-code -ffixed-r9"},
     {"cortex-m0plus", kClang, "-xc++ -std=c++20 -O3 -fno-omit-frame-pointer"},
     {"cortex-m3", kClang, "-std=c99 -O1 -ffixed-r9"},
-    {"cortex-m3", kGcc, "-std=c11 -O3 -mno-unaligned-access", "?"},
+    {"cortex-m3", kGcc, "-std=c11 -O3 -mno-unaligned-access"},
     {"cortex-m23", kGcc, "-xc++ -std=c++17 -O2 -mpure-code"},
     {"cortex-m4", kGcc, "-std=c99 -O0 -fno-omit-frame-pointer"},
     {"cortex-m4", kGcc, "-xc++ -std=c++17 -O3 -flto -mfloat-abi=softfp -mpure-code"},
@@ -47,6 +48,10 @@ constexpr Setting kSettings[] = {
     {"cortex-m55", kClang, "-xc++ -std=c++20 -O3 -fno-omit-frame-pointer"},
     {"cortex-m55", kGcc, "-std=c11 -O2 -mfloat-abi=soft", "__ARM_FEATURE_MVE"},
     {"cortex-m85", kClang, "-std=c11 -O1 -ffixed-r9"},
+    {"cortex-m4", kClang, "-std=c11 -O2 -frwpi"},
+    {"cortex-m4", kClang, "-std=c11 -O2 -frwpi", "--reserve-r9"},
+    {"rv32imac", kRiscvGcc, "-std=c99 -Os -fno-omit-frame-pointer"},
+    {"rv32imafc", kRiscvGcc, "-std=c11 -O3"},
 };
 
 void write_model(const TemporaryFolder& folder, codegen::Options options, const Arithmetic& arithmetic) {
@@ -64,9 +69,10 @@ void write_model(const TemporaryFolder& folder, codegen::Options options, const 
 
 std::string linker_script(const codegen::Board& board) {
   return fmt::format(
-      "SECTIONS {{ .vectors {:#x} : {{ KEEP(*(.vectors)) }} .text {:#x} : {{ *(.text*) *(.rodata*) }}\n"
-      ".far : {{ *(.far) }} .fast : {{ *(.fast) }} .data : {{ *(.got*) *(.data*) }} .ARM.exidx : {{ *(.ARM.exidx*) }}\n"
-      ".bss {:#x} (NOLOAD) : {{ *(.bss*) }} stack_top = {:#x}; }}\n",
+      "SECTIONS {{ .vectors {:#x} : {{ KEEP(*(.vectors)) }} .text {:#x} : {{ *(.text*) *(.rodata* .srodata*) }}\n"
+      ".far : {{ *(.far) }} .fast : {{ *(.fast) }} .data : {{ *(.got*) *(.data* .sdata*) }} .ARM.exidx : {{ "
+      "*(.ARM.exidx*) }}\n"
+      ".bss {:#x} (NOLOAD) : {{ *(.bss* .sbss*) }} stack_top = {:#x}; }}\n",
       board.vectors, board.flash, board.ram, board.ram + 0x40000);
 }
 
@@ -84,7 +90,10 @@ class Firmware : public ::testing::TestWithParam<size_t> {
 TEST_P(Firmware, TwoModelsAreRightUnderInterrupts) {
   const Setting& setting = kSettings[GetParam()];
   const codegen::Target& target = *codegen::find_target(setting.target);
-  const bool reserves_r9 = setting.flags.find("-ffixed-r9") != std::string_view::npos;
+  const codegen::Tools& tools = target.board.tools;
+  const bool rwpi = setting.flags.find("-frwpi") != std::string_view::npos;
+  const bool reserves_r9 =
+      rwpi ? setting.falls_back.empty() : setting.flags.find("-ffixed-r9") != std::string_view::npos;
   // The library's float arithmetic is not built to leave r9 alone.
   const bool takes_floats = target.features.fpu || (!reserves_r9 && GetParam() % 2 == 0);
   write_model(folder, {.name = "one", .target = target, .reserve_r9 = reserves_r9}, {.typical = true});
@@ -104,24 +113,29 @@ TEST_P(Firmware, TwoModelsAreRightUnderInterrupts) {
     const Path library = split(succeed(fmt::format("{} -print-file-name=libc.a", kGcc)), '\n').front();
     compile +=
         fmt::format(" --target=arm-none-eabi -fshort-enums -isystem {}/../include", library.parent_path().string());
+  } else {
+    compile += fmt::format(" {}", tools.library);
   }
-  const std::string said = succeed(compile + " -fno-exceptions -c main.c one.c two.c");
+  // The models have no data to write. That of main.c stays at fixed addresses, so that r9 can hold a mark.
+  const std::string said = succeed(compile + " -fno-exceptions -c one.c two.c");
+  succeed(compile + (rwpi ? " -fno-rwpi -ffixed-r9" : "") + " -fno-exceptions -c main.c");
   if (HasFailure()) return;
   if (setting.falls_back.empty()) {
     EXPECT_THAT(said, Not(HasSubstr("plain C")));
-  } else if (setting.falls_back != "?") {
+  } else {
     EXPECT_THAT(said, HasSubstr(setting.falls_back));
   }
 
-  std::string link = fmt::format("{} {}", kGcc, cpu);
+  std::string link = fmt::format("{}-gcc {} {}", target.board.toolchain, cpu, tools.library);
   for (const std::string& flag : split(setting.flags, ' ')) {
     if (flag.starts_with("-mfloat") || flag == "-flto" || flag.starts_with("-O")) link += " " + flag;
   }
-  succeed(link + " --specs=nano.specs -nostartfiles -e 0 -T memory.ld main.o one.o two.o -lm -o firmware.elf");
-  succeed(
-      fmt::format("timeout 60 qemu-system-arm -M {} -nodefaults -display none -nic none -icount shift=7 "
-                  "-semihosting -kernel firmware.elf",
-                  target.board.machine));
+  if (rwpi) link += " -Wl,--no-warn-mismatch";  // the C library is not built that way
+  succeed(link + " -nostartfiles -e 0 -T memory.ld main.o one.o two.o -lm -o firmware.elf");
+  succeed(fmt::format(
+      "timeout 60 {} -M {} -nodefaults -display none -nic none -icount shift=7 {} "
+      "-kernel firmware.elf",
+      tools.emulator.front(), target.board.machine, setting.compiler == kRiscvGcc ? "-bios none" : "-semihosting"));
   if (setting.flags.find("SECTION") != std::string_view::npos) {
     const std::string symbols = succeed("arm-none-eabi-objdump -t firmware.elf");
     EXPECT_THAT(symbols, ::testing::ContainsRegex("\\.fast\t[0-9a-f]+ firn_dsp_tile"));

@@ -1,4 +1,4 @@
-/* A Cortex-M firmware with two models, whose self-tests run while SysTick keeps interrupting. */
+/* A firmware with two models, whose self-tests run while a timer keeps interrupting. */
 #include <stdint.h>
 
 #include "one.h"
@@ -14,8 +14,23 @@ static volatile uint32_t interrupts;
 extern char stack_top[];
 
 static void finish(uint32_t status) {
+#ifdef __riscv
+  REGISTER(0x100000) = status == PASSED ? 0x5555 : status << 16 | 0x3333; /* QEMU's test device */
+#else
   const uint32_t arguments[2] = {0x20026, status};
   __asm volatile("movs r0, #0x20\nmov r1, %0\nbkpt 0xAB" : : "l"(arguments) : "r0", "r1", "memory");
+#endif
+}
+
+/* Its period is some hundred instructions. */
+static void start_timer(void) {
+#ifdef __riscv
+  REGISTER(0x2004004) = 0;
+  REGISTER(0x2004000) = REGISTER(0x200BFF8) + 701;
+#else
+  REGISTER(0xE000E014) = 3001;
+  REGISTER(0xE000E010) = 7;
+#endif
 }
 
 static void fault(void) { finish(FAULT); }
@@ -30,7 +45,7 @@ static void tick(void) {
   if (r9 != KEPT_IN_R9) finish(R9_WRITTEN);
 #endif
   for (unsigned i = 0; i < sizeof scribble / sizeof *scribble; ++i) scribble[i] = ~i;
-#ifdef __ARM_FP
+#if defined(__ARM_FP) || defined(__riscv_flen)
   real = real * real + real;
 #endif
   (void)real;
@@ -42,12 +57,35 @@ __attribute__((noinline)) static void run(void) {
 #ifdef RESERVES_R9
   __asm volatile("mov r9, %0" : : "l"(KEPT_IN_R9));
 #endif
-  REGISTER(0xE000E014) = 3001; /* SysTick's period: some hundred instructions */
-  REGISTER(0xE000E010) = 7;
+  start_timer();
   if (one_self_test(arena_one) != 0 || two_self_test(arena_two) != 0) finish(WRONG_RESULT);
   finish(interrupts < 50 ? NO_INTERRUPTS : PASSED);
 }
 
+#ifdef __riscv
+#define WITH_CSRS(text) ".option push\n.option arch, +zicsr\n" text "\n.option pop\n"
+
+__attribute__((interrupt, aligned(4))) static void trap(void) {
+  int32_t cause;
+  __asm volatile(WITH_CSRS("csrr %0, mcause") : "=r"(cause));
+  if (cause >= 0) fault();
+  tick();
+  start_timer();
+}
+
+__attribute__((used)) static void reset(void) {
+  enum { FPU = 1 << 13, INTERRUPTS = 1 << 3, TIMER = 1 << 7 };
+  start_timer();
+  __asm volatile(WITH_CSRS("csrw mtvec, %0\ncsrs mie, %1\ncsrs mstatus, %2")
+                 :
+                 : "r"(trap), "r"(TIMER), "r"(FPU | INTERRUPTS));
+  run();
+}
+
+__attribute__((naked, section(".vectors"), used)) static void boot(void) {
+  __asm volatile("la sp, stack_top\ntail reset");
+}
+#else
 static void reset(void) {
 #if defined(__ARM_FP) || defined(__ARM_FEATURE_MVE)
   REGISTER(0xE000ED88) = 0xF << 20;
@@ -63,3 +101,4 @@ __attribute__((section(".vectors"), used)) static const struct {
   void (*handlers[15])(void);
 } vectors = {stack_top,
              {reset, fault, fault, fault, fault, fault, fault, fault, fault, fault, fault, fault, fault, fault, tick}};
+#endif
