@@ -6,6 +6,7 @@
 #include "quantize/lowering/lower.h"
 #include "quantize/nodes.h"
 #include "quantize/prepare.h"
+#include "quantize/prepare/exact_sums.h"
 #include "quantize/search/pins.h"
 #include "quantize/search/search.h"
 #include "support/text.h"
@@ -18,7 +19,7 @@ Graph integerize(const Graph& graph, Diagnostics& diagnostics) {
     for (const Node* node : part.nodes()) has_conversions = has_conversions || node->op.as<ops::Convert>() != nullptr;
   });
   if (!has_conversions) return graph;
-  const Graph prepared = prefer_integer_friendly(graph);
+  const Graph prepared = hold_exact_sums(prefer_integer_friendly(graph));
   Lowered lowered = lower(prepared, plan_from_model(prepared), {}, {});
   review_regridded(lowered.regridded, diagnostics);
   review_float_layers(lowered.graph, diagnostics);

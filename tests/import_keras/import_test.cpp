@@ -115,6 +115,14 @@ TEST(KerasRefusals, NamesEveryUnsupportedLayerInOneRun) {
   EXPECT_EQ(imported(model, {.outputs = {"conv1d"}}).outputs().at(0).name, "conv1d");
 }
 
+TEST(KerasRefusals, AnInputsTypeHidesNoUnsupportedLayer) {
+  const Fixture fixture("keras3_spatial");
+  const std::pair<std::string, std::string> type{R"("float32", "sparse")", R"("uint16", "sparse")"};
+  EXPECT_THAT(refusal(fixture.edited({type})), HasSubstr("uint16"));
+  EXPECT_THAT(refusal(fixture.edited({type, {"\"MaxPooling1D\"", "\"Hashing\""}})),
+              AllOf(HasSubstr("(InputLayer)"), HasSubstr("uint16"), HasSubstr("class Hashing")));
+}
+
 TEST(KerasRefusals, NamesAnOptionThatNothingImplements) {
   const Fixture fixture("keras3_stateful");
   EXPECT_THAT(refusal(fixture.edited({{"\"units\"", "\"peepholes\": true, \"units\""}})), HasSubstr("\"peepholes\""));

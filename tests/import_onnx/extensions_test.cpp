@@ -45,6 +45,16 @@ TEST(Qonnx, RoundsAndLimitsAsItsDefinitionSays) {
   EXPECT_THAT(quant_results(1, true, false, "ROUND"), ElementsAre(-0.5, -0.5, 0.5, 0.5, 0.5));
 }
 
+TEST(Qonnx, TakesTiesToEvenAfterAddingTheZeroPoint) {
+  onnx::ModelProto model = empty_model({4});
+  onnx::NodeProto& node = add_quant(model, "x", "y", Tensor::scalar(0.5F), 4);
+  const Tensor ties = Tensor::from_floats({4}, {-1.25F, 0.25F, 0.75F, 1.25F});
+  EXPECT_THAT(evaluate(imported(model), {ties})[0].to_floats(), ElementsAre(-1, 0, 1, 1));
+  add_initializer(model, "one", Tensor::scalar(1));
+  node.set_input(2, "one");
+  EXPECT_THAT(evaluate(imported(model), {ties})[0].to_floats(), ElementsAre(-1.5, 0.5, 0.5, 1.5));
+}
+
 TEST(Qonnx, KeepsWeightsAtFourBitsWithAScaleForEachOutput) {
   onnx::ModelProto model = empty_model({1, 2});
   add_initializer(model, "w", Tensor::from_floats({2, 2}, {0.6F, -9, 3.1F, 1}));

@@ -71,11 +71,22 @@ class ModelImport {
  private:
   Signals convert(const std::vector<TensorRef>& inputs, const std::vector<TensorRef>& outputs) {
     std::map<size_t, Signal> given;
+    bool all_bound = true;
     for (const TensorRef& input : inputs) {
-      conversion_.diagnostics.attempt([&] { given[input.layer] = bind_input(input); });
+      all_bound &= conversion_.diagnostics.attempt([&] { given[input.layer] = bind_input(input); });
     }
-    conversion_.diagnostics.stop_on_errors();
+    if (!all_bound) throw AlreadyReported();
     return convert_model(conversion_, model_, given, outputs);
+  }
+
+  /// An unsupported type is reported, and int32 stands in for it, so that the layers' problems are found as well.
+  DType input_dtype(const Layer& layer) {
+    try {
+      return parse_dtype(layer.config["dtype"]);
+    } catch (Diagnostic& problem) {
+      conversion_.diagnostics.add(problem.at(layer.origin()));
+      return DType::i32;
+    }
   }
 
   Value bind_input(const TensorRef& tensor) {
@@ -84,7 +95,7 @@ class ModelImport {
     std::optional<Shape> declared;
     if (tensor.result != 0) throw error("bad-option", "--inputs can cut only at a layer's first result");
     if (layer.role == Layer::Role::input) {
-      dtype = parse_dtype(layer.config["dtype"]);
+      dtype = input_dtype(layer);
       declared = declared_input_shape(layer);
       if (layer.config["sparse"].flag_or(false) || layer.config["ragged"].flag_or(false)) {
         throw error("unsupported", "sparse and ragged inputs are not supported").at(layer.origin());

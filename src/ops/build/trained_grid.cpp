@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ops/trained_rounding.h"
+
 namespace firn::ops {
 namespace {
 
@@ -107,6 +109,8 @@ Value round_to_ranges(Builder& b, Value x, const TrainedRanges& ranges) {
   if (x.constant() != nullptr) return weights_on_grid(b, *x.constant(), grid, all_zero);
   if (lows.size() > 1) return rounded_by_channel(b, x, grid, all_zero);
   if (all_zero.front()) return filled(b, x.shape(), 0);
+  x = keep_rounding(b, x, grid.element.quant.scale(), grid.most - grid.least + 1,
+                    [&](Value steps) { return unary(b, Unary::Kind::floor, add(b, steps, 0.5)); });
   if (std::pair(grid.least, grid.most) != range_of(grid.element.dtype)) {
     x = clamp(b, x, grid.real(grid.least), grid.real(grid.most));
   }

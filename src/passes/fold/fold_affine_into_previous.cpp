@@ -15,11 +15,12 @@ std::optional<Quant> scaled_grid(const Tensor& weights, int64_t axis, const Affi
   const Quant& grid = weights.quant();
   if (grid.per_axis() && grid.axis != axis) return std::nullopt;
   const int64_t count = std::max(std::ssize(grid.scales), std::ssize(affine.scales));
-  Quant scaled{.axis = count > 1 ? axis : 0};
+  Quant scaled{.axis = count > 1 ? axis : 0, .bits = grid.bits};
   for (int64_t channel = 0; channel < count; ++channel) {
     const double factor = affine.scale(channel);
     const auto scale = static_cast<float>(grid.scale(channel) * (factor == 0 ? 1 : std::abs(factor)));
     if (!std::isnormal(scale) || (factor < 0 && grid.zero_point(channel) != 0)) return std::nullopt;
+    if (factor < 0) scaled.bits = 0;  // int4 cannot negate -8
     scaled.scales.push_back(scale);
     scaled.zero_points.push_back(grid.zero_point(channel));
   }

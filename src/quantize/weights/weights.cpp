@@ -98,7 +98,7 @@ class WeightQuantizer {
   void refine_coarse_sums() {
     constexpr float kCoarsestUnit = 1.0F / 32;  // in output steps
     const float mean = std::accumulate(scales_.begin(), scales_.end(), 0.0F) / static_cast<float>(scales_.size());
-    if (must_narrow_ || output_.dtype != DType::i8) return;
+    if (must_narrow_ || output_.dtype != DType::i8 || rounds_nothing()) return;
     if (input_.quant.scale() * mean <= kCoarsestUnit * output_.quant.scale()) return;
     constexpr float kFiner = 16;
     for (int64_t o = 0; o < layer_.output_channels; ++o) {
@@ -136,6 +136,15 @@ class WeightQuantizer {
 
  private:
   static constexpr Interval kNarrowSteps{-8, 7};
+
+  /// Whether each bias is a whole number of its sum's units, and each unit a whole number of output steps.
+  [[nodiscard]] bool rounds_nothing() const {
+    for (int64_t o = 0; o < layer_.output_channels; ++o) {
+      const double unit = double{input_.quant.scale()} * scales_[o];
+      if (std::fmod(biases_[o], unit) != 0 || std::fmod(unit, output_.quant.scale()) != 0) return false;
+    }
+    return true;
+  }
 
   [[nodiscard]] bool came_narrow() const {
     const int bits = node_.inputs[1].quant().bits;

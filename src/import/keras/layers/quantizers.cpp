@@ -9,6 +9,7 @@
 
 #include "import/keras/layers/shared.h"
 #include "ops/trained_grid.h"
+#include "ops/trained_rounding.h"
 #include "support/text.h"
 
 namespace firn::keras {
@@ -100,12 +101,13 @@ Value scaled_steps(Builder& b, Value steps, Value scale, double least, double mo
 }
 
 /// The nearest multiple of `step`, from `least` to `most` times it. QKeras rounds ties to even, and on its grids they
-/// are common. Integer kernels round otherwise, which only an activation of a full 8 bits can afford.
+/// are common. Integer kernels round otherwise, which at most an activation of a full 8 bits can afford.
 Value nearest_multiple(Builder& b, Value x, double step, double least, double most, double factor = 1) {
   const auto [low, high] = std::pair(static_cast<float>(least), static_cast<float>(most));
   if (x.constant() == nullptr && factor == 1 && (most - least == 254 || most - least == 255)) {
     const auto scale = static_cast<float>(step);
     const Element grid{DType::i8, Quant::uniform(scale, 127 - static_cast<int32_t>(most))};
+    x = ops::keep_rounding(b, x, scale, static_cast<int64_t>(most - least) + 1);
     return ops::fake_quantize(b, most - least == 255 ? x : ops::clamp(b, x, low * scale, high * scale), grid);
   }
   const Value steps = ops::clamp(b, ops::unary(b, UnaryKind::round, ops::mul(b, x, 1 / step)), low, high);

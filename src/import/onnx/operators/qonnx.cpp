@@ -5,6 +5,7 @@
 
 #include "import/onnx/operators/shared.h"
 #include "ops/trained_grid.h"
+#include "ops/trained_rounding.h"
 #include "support/text.h"
 
 namespace firn::onnx_import {
@@ -99,13 +100,17 @@ Value import_quant(Site& n) {
   if (!element || !to_nearest || steps.constant() != nullptr || steps.shape() != n[0].shape()) {
     return real_values(n.b, rounded_as(n.b, mode, within(n.b, steps, grid)), grid);
   }
+  const double zero = n[2].constant()->to_floats()[0];
+  const Value x = ops::keep_rounding(
+      n.b, n[0], element->quant.scale(), static_cast<int64_t>(grid.most - grid.least) + 1,
+      [&](Value centred) { return ops::sub(n.b, rounded_as(n.b, mode, ops::add(n.b, centred, zero)), zero); });
   const auto [least, most] = range_of(element->dtype);
   const auto bound = [&](double integer, int64_t stored_end, float none) {
-    const double centred = integer - n[2].constant()->to_floats()[0];
+    const double centred = integer - zero;
     const bool saturates = centred + element->quant.zero_point() == static_cast<double>(stored_end);
     return saturates ? none : static_cast<float>(centred) * element->quant.scale();
   };
-  const Value bounded = ops::clamp(n.b, n[0], bound(grid.least, least, -INFINITY), bound(grid.most, most, INFINITY));
+  const Value bounded = ops::clamp(n.b, x, bound(grid.least, least, -INFINITY), bound(grid.most, most, INFINITY));
   return ops::fake_quantize(n.b, bounded, *element);
 }
 

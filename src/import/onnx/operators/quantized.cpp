@@ -7,6 +7,7 @@
 #include "formats/onnx/tensors.h"
 #include "import/onnx/operators/shared.h"
 #include "ops/trained_grid.h"
+#include "ops/trained_rounding.h"
 
 namespace firn::onnx_import {
 namespace {
@@ -210,6 +211,8 @@ Item quantized(Site& n, Value x, size_t scale_index, int32_t data_type, int64_t 
     const Value offset = zero_point ? spread_parameter(n, zero_point, x, axis) : Value();
     return {quantize_in_float(n.b, x, spread_parameter(n, scale, x, axis), offset, data_type), data_type};
   }
+  if (!element.quant.per_axis())
+    x = ops::keep_rounding(n.b, x, element.quant.scale(), static_cast<int64_t>(most - least) + 1);
   if (onnx::data_type_of(element.dtype) != data_type) {
     const auto real = [&](float stored) { return element.quant.scale() * (stored - element.quant.zero_point()); };
     x = ops::clamp(n.b, x, real(least), real(most));

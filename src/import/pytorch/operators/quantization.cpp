@@ -5,6 +5,7 @@
 
 #include "import/pytorch/operators/table.h"
 #include "ops/trained_grid.h"
+#include "ops/trained_rounding.h"
 
 namespace firn::pytorch {
 namespace {
@@ -56,6 +57,7 @@ Value stored_integers(Builder& b, Value x, const StatedGrid& grid) {
   const auto real = [&](int64_t stored) {
     return static_cast<float>(stored - grid.quant.zero_point()) * grid.quant.scale();
   };
+  x = ops::keep_rounding(b, x, grid.quant.scale(), grid.most - grid.least + 1);
   if (std::pair(grid.least, grid.most) != range_of(element->dtype))
     x = ops::clamp(b, x, real(grid.least), real(grid.most));
   return ops::convert(b, x, *element);
