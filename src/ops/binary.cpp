@@ -6,6 +6,7 @@
 #include "ops/detail/activate.h"
 #include "ops/detail/checks.h"
 #include "ops/detail/wrapping.h"
+#include "ops/float_math.h"
 #include "ops/quantized/evaluate.h"
 #include "ops/strides.h"
 
@@ -60,9 +61,9 @@ void combine_floats(Binary::Kind kind, const Tensor& left, const Tensor& right, 
     case floor_mod:
       return each([](float a, float b) { return floored_remainder(std::fmod(a, b), b); });
     case pow:
-      return each([](float a, float b) { return std::pow(a, b); });
+      return each([](float a, float b) { return float_math::pow(a, b); });
     case atan2:
-      return each([](float a, float b) { return std::atan2(a, b); });
+      return each([](float a, float b) { return float_math::atan2(a, b); });
     case max:
       return each([](float a, float b) { return a > b ? a : b; });
     case min:

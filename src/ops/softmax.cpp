@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "ops/detail/checks.h"
+#include "ops/float_math.h"
 #include "ops/quantized/evaluate.h"
 
 namespace firn::ops {
@@ -13,10 +14,10 @@ void softmax_row(const Softmax& op, std::span<const float> row, float* result) {
   const float peak = op.beta < 0 ? std::ranges::min(row) : std::ranges::max(row);
   float sum = 0;
   for (size_t i = 0; i < row.size(); ++i) {
-    result[i] = std::exp((row[i] - peak) * op.beta);
+    result[i] = float_math::exp((row[i] - peak) * op.beta);
     sum += result[i];
   }
-  const float log_sum = std::log(sum);
+  const float log_sum = float_math::log(sum);
   for (size_t i = 0; i < row.size(); ++i) result[i] = op.log ? (row[i] - peak) * op.beta - log_sum : result[i] / sum;
 }
 

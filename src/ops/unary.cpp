@@ -7,6 +7,7 @@
 #include "ops/detail/activate.h"
 #include "ops/detail/checks.h"
 #include "ops/detail/wrapping.h"
+#include "ops/float_math.h"
 #include "ops/quantized/evaluate.h"
 #include "ops/stored.h"
 
@@ -16,12 +17,12 @@ namespace {
 /// With TFLM's shortcuts for the tails.
 float float_sigmoid(float x) {
   if (x > 16.619047F) return 1;
-  return x < -9 ? std::exp(x) : 1 / (1 + std::exp(-x));
+  return x < -9 ? float_math::exp(x) : 1 / (1 + float_math::exp(-x));
 }
 
 float float_gelu_tanh(float x) {
   constexpr float kRootOfTwoOverPi = 0.7978845608F;
-  return 0.5F * x * (1 + std::tanh(kRootOfTwoOverPi * (x + 0.044715F * x * x * x)));
+  return 0.5F * x * (1 + float_math::tanh(kRootOfTwoOverPi * (x + 0.044715F * x * x * x)));
 }
 
 float unary_float(const Unary& op, float x) {
@@ -44,37 +45,37 @@ float unary_float(const Unary& op, float x) {
     case rsqrt:
       return 1 / std::sqrt(x);
     case exp:
-      return std::exp(x);
+      return float_math::exp(x);
     case log:
-      return std::log(x);
+      return float_math::log(x);
     case sin:
-      return std::sin(x);
+      return float_math::sin(x);
     case cos:
-      return std::cos(x);
+      return float_math::cos(x);
     case tan:
-      return std::tan(x);
+      return float_math::tan(x);
     case asin:
-      return std::asin(x);
+      return float_math::asin(x);
     case acos:
-      return std::acos(x);
+      return float_math::acos(x);
     case atan:
-      return std::atan(x);
+      return float_math::atan(x);
     case erf:
-      return std::erf(x);
+      return float_math::erf(x);
     case tanh:
-      return std::tanh(x);
+      return float_math::tanh(x);
     case sigmoid:
       return float_sigmoid(x);
     case softplus:
-      return std::max(x, 0.0F) + std::log1p(std::exp(-std::fabs(x)));
+      return std::max(x, 0.0F) + float_math::log1p(float_math::exp(-std::fabs(x)));
     case elu:
-      return x < 0 ? std::expm1(x) : x;
+      return x < 0 ? float_math::expm1(x) : x;
     case leaky_relu:
       return x > 0 ? x : x * op.alpha;
     case hard_swish:
       return x * std::min(6.0F, std::max(0.0F, x + 3)) / 6;
     case gelu:
-      return 0.5F * x * std::erfc(x * (-std::numbers::sqrt2_v<float> / 2));
+      return 0.5F * x * float_math::erfc(x * (-std::numbers::sqrt2_v<float> / 2));
     case gelu_tanh:
       return float_gelu_tanh(x);
     case logical_not:

@@ -5,6 +5,8 @@
 #include <numbers>
 #include <numeric>
 
+#include "ops/float_math.h"
+
 namespace firn::ops {
 namespace {
 
@@ -38,11 +40,11 @@ float filter_weight(const ResampleFilter& filter, float offset, float width) {
     case FilterKind::mitchell:
       return (d < 1 ? (21 * d - 36) * d * d + 16 : ((36 - 7 * d) * d - 60) * d + 32) / 18;
     case FilterKind::gaussian:
-      return std::exp(-2 * d * d);
+      return float_math::exp(-2 * d * d);
     case FilterKind::lanczos3:
     case FilterKind::lanczos5: {
       const float angle = std::numbers::pi_v<float> * d;
-      return d <= 1e-3F ? 1 : radius * std::sin(angle) * std::sin(angle / radius) / (angle * angle);
+      return d <= 1e-3F ? 1 : radius * float_math::sin(angle) * float_math::sin(angle / radius) / (angle * angle);
     }
     default:
       return 1 - d;

@@ -6,6 +6,7 @@
 
 #include "ops/build.h"
 #include "ops/detail/checks.h"
+#include "ops/float_math.h"
 #include "support/text.h"
 
 namespace firn::ops {
@@ -128,7 +129,7 @@ void ClassProbabilities::evaluate(Tensors inputs, Tensor& output) const {
     size_t pair = 0;
     for (int64_t i = 0; i < classes; ++i) {
       for (int64_t j = i + 1; j < classes; ++j, ++pair) {
-        const float odds = std::exp(*decision++ * inputs[1].data<float>()[pair] + inputs[2].data<float>()[pair]);
+        const float odds = float_math::exp(*decision++ * inputs[1].data<float>()[pair] + inputs[2].data<float>()[pair]);
         const float wins = std::clamp(1 / (1 + odds), 1e-7F, 1 - 1e-7F);
         const float loses = 1 - wins;
         q[i * classes + i] += loses * loses;

@@ -11,14 +11,17 @@
 namespace firn::ops {
 namespace {
 
+/// Where the result is 0, each C library gives other noise.
+float cleaned(double x) { return std::abs(x) < 1e-12 ? 0 : static_cast<float>(x); }
+
 /// The real and the imaginary part of exp(-2 pi i row column / period).
 std::pair<Value, Value> roots_of_unity(Builder& b, int64_t rows, int64_t columns, int64_t period) {
   std::vector<float> real;
   std::vector<float> imaginary;
   for (int64_t i = 0; i < element_count({rows, columns}); ++i) {
     const double turns = static_cast<double>(i / columns * (i % columns) % period) / static_cast<double>(period);
-    real.push_back(static_cast<float>(std::cos(2 * std::numbers::pi * turns)));
-    imaginary.push_back(static_cast<float>(-std::sin(2 * std::numbers::pi * turns)));
+    real.push_back(cleaned(std::cos(2 * std::numbers::pi * turns)));
+    imaginary.push_back(cleaned(-std::sin(2 * std::numbers::pi * turns)));
   }
   return {b.constant(Tensor::from_floats({rows, columns}, real)),
           b.constant(Tensor::from_floats({rows, columns}, imaginary))};

@@ -6,6 +6,7 @@
 #include "ops/compose.h"
 #include "ops/detail/checks.h"
 #include "ops/detection/boxes.h"
+#include "ops/float_math.h"
 
 namespace firn::ops {
 namespace {
@@ -24,7 +25,7 @@ std::vector<Pick> suppress_softly(const NonMaxSuppression& op, std::vector<Pick>
     candidates.erase(best);
     const auto drops_out = [&](Pick& other) {
       const float shared = overlap(box_at(kept.back().box), box_at(other.box));
-      other.score *= std::exp(-0.5F / op.sigma * shared * shared);
+      other.score *= float_math::exp(-0.5F / op.sigma * shared * shared);
       return shared > op.overlap_limit || other.score <= op.score_floor;
     };
     std::vector<Pick> left;

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "ops/detail/wrapping.h"
+#include "ops/float_math.h"
 
 namespace firn::ops {
 namespace {
@@ -165,7 +166,7 @@ std::span<const uint16_t> sigmoid_table() {
 }
 
 std::span<const int16_t> exponential_table() {
-  static const InterpolationTable kTable = sample_function([](float x) { return std::exp(x); }, 10, INT16_MAX);
+  static const InterpolationTable kTable = sample_function([](float x) { return float_math::exp(x); }, 10, INT16_MAX);
   return kTable;
 }
 

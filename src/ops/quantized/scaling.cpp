@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "ops/float_math.h"
 #include "ops/quantized/fixed_math.h"
 #include "ops/stored.h"
 
@@ -57,7 +58,7 @@ std::pair<int32_t, int32_t> clamp_bounds(const Clamp& op, const Type& output) {
 
 TableScaling sigmoid_table_scaling(const Type& input, bool tanh) {
   // Scales close to 2^-12, and for tanh 2^-11, count as exactly that.
-  const float power = std::log(input.quant.scale()) * (1 / std::log(2.0F));
+  const float power = float_math::log(input.quant.scale()) * (1 / float_math::log(2.0F));
   if (std::fabs(power + 12) < 1e-3F) return {3, 0};
   if (tanh && std::fabs(power + 11) < 1e-3F) return {6, 0};
   double factor = double{input.quant.scale()} * 4096 * 3;

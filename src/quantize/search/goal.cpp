@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "ops/float_math.h"
 #include "ops/softmax.h"
 #include "quantize/noise.h"
 #include "quantize/search/columns.h"
@@ -78,7 +79,7 @@ double changed_classes(const Outputs& exact, const Outputs& approximate, size_t 
     size_t second = first == 0 ? 1 : 0;
     for (size_t c = 0; c < wanted.size(); ++c) second = c != first && wanted[c] > wanted[second] ? c : second;
     const auto lead = [&](std::span<const float> row) {
-      return is_log ? std::exp(row[first]) - std::exp(row[second]) : row[first] - row[second];
+      return is_log ? ops::float_math::exp(row[first]) - ops::float_math::exp(row[second]) : row[first] - row[second];
     };
     if (std::isnan(lead(wanted))) return;
     ++rows;
