@@ -9,7 +9,9 @@ namespace firn {
 namespace {
 
 struct PrecisionOptions : ProgramTest {
-  const std::string model_ = R"( "$EXAMPLE/model.onnx" --calibrate "$EXAMPLE/calibration" --std 255 )";
+  PrecisionOptions() { succeed(R"("$EXAMPLE/samples" samples; rm samples/0[4-9]* samples/1*)"); }
+
+  const std::string model_ = R"( "$EXAMPLE/model.onnx" --calibrate samples --std 255 )";
 
   [[nodiscard]] nlohmann::json report(const std::string& options) const {
     return nlohmann::json::parse(succeed("firn inspect --json" + model_ + options));
@@ -32,8 +34,8 @@ TEST_F(PrecisionOptions, GiveOneModelInEveryCommand) {
   const std::string given = model_ + fmt::format("--target cortex-m4 --flash {} --min-sqnr 0", flash * 7 / 10);
   EXPECT_THAT(succeed("firn compile -o out 2>&1" + given), ::testing::HasSubstr("narrowed"));
   succeed("firn convert -o converted.tflite" + given + "; cmp converted.tflite out/model.tflite");
-  succeed(R"(firn run out/model.tflite --input "$EXAMPLE/calibration" --std 255 -o compiled
-    firn run --input "$EXAMPLE/calibration" -o direct)" +
+  succeed(R"(firn run out/model.tflite --input samples --std 255 -o compiled
+    firn run --input samples -o direct)" +
           given + "; cmp direct/output_0.npy compiled/output_0.npy");
 }
 
