@@ -59,7 +59,7 @@ TEST_F(Commands, PathsMayHaveSpacesAndAnyLetters) {
   const std::string audio = std::filesystem::absolute("tests/audio/data").string();
   succeed("cp '" + audio +
           R"('/{mel.keras,log_mel.pb,log_mel.tflite} .; cp -r $EXAMPLE/../checkpoint/{checkpoint,images} .
-      odd='my módels 模型'; mkdir "$odd"; cp -r m.onnx x.csv mel.keras log_mel.* checkpoint images "$odd"
+      odd='my módels 模型 🎤'; mkdir "$odd"; cp -r m.onnx x.csv mel.keras log_mel.* checkpoint images "$odd"
       same() { firn compile "$@" --name net -qo plain; firn compile "${@/#.\//$odd/}" --name net -qo "$odd/öut"
                diff -r plain "$odd/öut"; }
       for model in mel.keras log_mel.pb log_mel.tflite; do same ./$model; done
