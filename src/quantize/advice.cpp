@@ -128,9 +128,10 @@ void review_float_layers(const Graph& integerized, Diagnostics& diagnostics) {
     if (node->output().type().is_float()) floats.push_back(node->origin.name());
   }
   if (floats.empty()) return;
-  diagnostics.add(remark("partly-quantized", "the model gives no ranges for {} of its {} weighted layers: {}",
-                         floats.size(), layers.size(), first_names(floats))
-                      .help("they stay float, unless --calibrate gives data to measure the ranges on"));
+  diagnostics.add(remark("partly-quantized", "{} of the {} weighted layers stay float: {}", floats.size(),
+                         layers.size(), first_names(floats))
+                      .note("the model gives them no ranges, or integer kernels would round otherwise than it does")
+                      .help("--calibrate makes them integer"));
 }
 
 }  // namespace firn::quantize

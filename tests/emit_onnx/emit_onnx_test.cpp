@@ -105,7 +105,8 @@ TEST(EmitOnnx, AQuantizedLayerKeepsItsIntegers) {
   const Value x = ops::convert(s.b, s.input({1, 2}), {DType::i8, Quant::uniform(0.5F, 3)});
   const Value weights = s.b.constant(Tensor::from_ints({DType::i8, {2, 2}, {{0.5F, 2}, {0, 0}}}, {2, 4, -1, 3}));
   const Value bias = ops::int_constant(s.b, {2}, {8, 1}, DType::i32);
-  const Value y = s.b.add(ops::Dense{}, {x, weights, bias}, {DType::i8, Quant::uniform(0.25F, -5)});
+  // With a power of two, the reader would keep ONNX's rounding of ties.
+  const Value y = s.b.add(ops::Dense{}, {x, weights, bias}, {DType::i8, Quant::uniform(0.2F, -5)});
   const Graph read = written_and_read(s.finish({ops::convert(s.b, y, {})}));
   // 1 * 1 + 2 * 2 + 8 * 0.25, and 1 * -2 + 2 * 6 + 1.
   EXPECT_EQ(evaluate(read, {Tensor::from_floats({1, 2}, {1, 2})})[0].to_floats(), (std::vector<float>{7, 11}));
