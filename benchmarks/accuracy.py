@@ -15,7 +15,7 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,7 +41,7 @@ UNEVEN = {
     "Battery, unlike outputs": "quant_unlike_outputs_battery",
 }
 
-Array = NDArray[Any]
+Array: TypeAlias = NDArray[Any]
 Row = list[str]
 
 

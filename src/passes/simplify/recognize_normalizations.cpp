@@ -49,7 +49,7 @@ std::optional<Moments> moments_of_mean_square(Value value) {
   const Value root = squared_operand(squares);
   if (!root) return std::nullopt;
   if (const Node* difference = binary_producer(root, BinaryKind::sub)) {
-    const Moments moments{difference->inputs[0], {reduce->axes}};
+    Moments moments{difference->inputs[0], {reduce->axes}};
     if (moments.has_deviation(root)) return moments;
   }
   return Moments{root, {reduce->axes, 0, false}};
