@@ -126,7 +126,7 @@ TEST_F(QuantizeTest, ALayerWithoutRangesWaitsForCalibrationWhichRespectsTheOther
   const Element trained = grid(DType::i8, 0.05F, 3);
   const Graph graph = finish(dense(ops::fake_quantize(b, dense(input({1, 8}), 8), trained), 4));
   const Graph partly = integerize(graph, diagnostics);
-  EXPECT_THAT(diagnostics.render(), testing::HasSubstr("no ranges for 2 of its 2"));
+  EXPECT_THAT(diagnostics.render(), testing::HasSubstr("2 of the 2 weighted layers stay float"));
   const Graph integer = quantized(partly).graph;
   EXPECT_EQ(all_of<ops::Dense>(integer).at(0)->output().type().element(), trained);
   EXPECT_TRUE(all_of<ops::Convert>(integer).empty());
