@@ -79,7 +79,9 @@ def _show_progress(text: str) -> None:
 def execute(words: Sequence[str]) -> tuple[str, list[Diagnostic]]:
     """Gives the standard output and the diagnostics, or raises Error."""
     is_watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
-    command = [program(), *words, "--diagnostics=json", *["--json-progress"] * is_watched]
+    command = [program(), *words, "--diagnostics=json"]
+    if is_watched:
+        command.append("--json-progress")
     diagnostics = []
     with tempfile.TemporaryFile() as output:
         with subprocess.Popen(command, stdout=output, stderr=subprocess.PIPE) as child:

@@ -7,6 +7,7 @@
 #include "package/archive.h"
 #include "package/cmsis_cores.h"
 #include "package/template.h"
+#include "plan/allocator.h"
 #include "support/embedded.h"
 #include "support/text.h"
 
@@ -67,7 +68,7 @@ bool has_floats(const Graph& graph) {
 int64_t example_stack_bytes(const codegen::Program& program) {
   constexpr int64_t kForTheRest = 3072;
   constexpr int64_t kUnit = 256;
-  return (2 * program.stack_bytes + kForTheRest + kUnit - 1) / kUnit * kUnit;
+  return plan::round_up(2 * program.stack_bytes + kForTheRest, kUnit);
 }
 
 Fields fields_of(const Graph& graph, const codegen::Options& options, const codegen::Program& program) {

@@ -43,7 +43,7 @@ std::optional<Moments> moments_of_mean_square(Value value) {
   if (reduce == nullptr || reduce->kind != ops::Reduce::Kind::mean) return std::nullopt;
   const Value squares = value.producer()->inputs[0];
   if (const Node* difference = binary_producer(squares, BinaryKind::squared_difference)) {
-    Moments moments{difference->inputs[0], {reduce->axes}};
+    const Moments moments{difference->inputs[0], {reduce->axes}};
     return moments.has_mean(difference->inputs[1]) ? std::optional(moments) : std::nullopt;
   }
   const Value root = squared_operand(squares);
